@@ -1,0 +1,186 @@
+package actions
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"claw/policies/call"
+	"claw/policies/document"
+)
+
+// A Declaration is what is known of a tool that claw runs itself.
+type Declaration struct {
+	Schema *Schema
+	// Secrets are the names of those that the tool will be given.
+	Secrets []string
+	// Content is a digest of the tool's code.
+	Content string
+	// Target stands in for what git and kubectl would find on disk.
+	Target *call.Target
+}
+
+// A Schema is a tool's JSON Schema for its arguments. A nil Schema accepts all.
+type Schema struct{ resolved *jsonschema.Resolved }
+
+// An ArgumentError is a call whose arguments do not fit its tool.
+type ArgumentError struct{ error }
+
+// ParseSchema reads a JSON Schema. It fetches nothing that the schema refers to.
+func ParseSchema(text []byte) (*Schema, error) {
+	var schema jsonschema.Schema
+	if err := schema.UnmarshalJSON(text); err != nil {
+		return nil, err
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{resolved}, nil
+}
+
+func (s *Schema) root() *jsonschema.Schema {
+	if s == nil {
+		return nil
+	}
+	return s.resolved.Schema()
+}
+
+// complete checks a call's arguments and adds the defaults, so that the rules
+// judge all that the tool will get.
+func (s *Schema) complete(c call.Call) (call.Args, error) {
+	if s == nil {
+		return c.Args, nil
+	}
+	args := call.Args{}
+	maps.Copy(args, c.Args)
+	for name, property := range s.root().Properties {
+		if _, given := args[name]; !given && property.Default != nil {
+			args[name], _ = parseValue(string(property.Default)) // ParseSchema has read it
+		}
+	}
+	var plain any // the validator takes numbers as float64 only
+	text, err := json.Marshal(args)
+	if err == nil {
+		err = json.Unmarshal(text, &plain)
+	}
+	if err == nil {
+		err = s.resolved.Validate(plain)
+	}
+	if err != nil {
+		cause := regexp.MustCompile(`validating (root: |/properties/)?`).ReplaceAllString(err.Error(), "")
+		return c.Args, ArgumentError{fmt.Errorf("the arguments do not fit %s: %s; it takes %s", c.Name(), call.Clip(cause), s.usage())}
+	}
+	return args, nil
+}
+
+func (s *Schema) usage() string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(s.root().Properties)) {
+		notes := typesOf(s.root().Properties[name])
+		if slices.Contains(s.root().Required, name) {
+			notes = append(slices.Clip(notes), "required")
+		}
+		names = append(names, strings.TrimSuffix(fmt.Sprintf("%s (%s)", name, strings.Join(notes, ", ")), " ()"))
+	}
+	if len(names) == 0 {
+		return "no arguments"
+	}
+	return strings.Join(names, ", ")
+}
+
+func typesOf(schema *jsonschema.Schema) []string {
+	switch {
+	case schema == nil:
+		return nil
+	case schema.Type != "":
+		return []string{schema.Type}
+	}
+	types := slices.Clone(schema.Types)
+	for _, option := range slices.Concat(schema.AnyOf, schema.OneOf) {
+		types = append(types, typesOf(option)...)
+	}
+	return types
+}
+
+// SetParams adds NAME=VALUE pairs to args, each converted to the type that the
+// schema gives it. A name may be repeated to build a list.
+func (s *Schema) SetParams(args call.Args, params []string) error {
+	seen := map[string]bool{}
+	for i, param := range params {
+		name, text, ok := strings.Cut(param, "=")
+		if !ok || name == "" {
+			return fmt.Errorf("--param number %d has no name; write it as NAME=VALUE", i+1)
+		}
+		property, err := s.property(name)
+		if err != nil {
+			return err
+		}
+		value, err := convert(text, property)
+		if err != nil {
+			return fmt.Errorf("--param %s: %w", name, err)
+		}
+		earlier, isList := args[name].([]any)
+		if more, ok := value.([]any); seen[name] && isList && ok {
+			value = append(earlier, more...)
+		} else if seen[name] {
+			return fmt.Errorf("--param %s is given twice, and is no list; give it once", name)
+		}
+		args[name], seen[name] = value, true
+	}
+	return nil
+}
+
+// property refuses a name that is a near miss of a declared one.
+func (s *Schema) property(name string) (*jsonschema.Schema, error) {
+	if s == nil {
+		return nil, nil
+	}
+	properties := s.root().Properties
+	if property, ok := properties[name]; ok {
+		return property, nil
+	}
+	if nearest, ok := document.Nearest(name, slices.Sorted(maps.Keys(properties))); ok && s.root().AdditionalProperties == nil {
+		return nil, fmt.Errorf("--param %s is not an argument of this tool; did you mean %q?", name, nearest)
+	}
+	return s.root().AdditionalProperties, nil
+}
+
+var kindOfType = map[string]string{"integer": "0", "number": "0", "boolean": "tf", "null": "n", "object": "{", "array": "["}
+
+func convert(text string, schema *jsonschema.Schema) (any, error) {
+	types := typesOf(schema)
+	if slices.Contains(types, "string") {
+		return text, nil
+	}
+	literal := strings.TrimSpace(text)
+	if slices.Contains(types, "boolean") {
+		literal = strings.ToLower(literal)
+	}
+	value, err := parseValue(literal)
+	kind := rune(jsontext.Value(literal).Kind())
+	switch {
+	case len(types) == 0 && (err != nil || kind == '"'):
+		return text, nil
+	case err == nil && (len(types) == 0 || slices.ContainsFunc(types, func(t string) bool { return strings.ContainsRune(kindOfType[t], kind) })):
+		return value, nil
+	case slices.Contains(types, "array") && kind != '[':
+		item, err := convert(text, schema.Items)
+		return []any{item}, err
+	}
+	return nil, fmt.Errorf("the value is not of type %s; write it as in JSON, such as 3, true or [\"a\"]", strings.Join(types, " or "))
+}
+
+func parseValue(text string) (any, error) {
+	if err := json.Unmarshal([]byte(text), new(jsontext.Value)); err != nil {
+		return nil, err
+	}
+	return call.DecodeValue(jsontext.NewDecoder(bytes.NewBufferString(text)))
+}

@@ -1,0 +1,274 @@
+package secrets
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2/maybe"
+
+	"claw/policies/call"
+)
+
+// MarkerPrefix starts the text that stands in for a secret's value.
+const MarkerPrefix = "[claw:secret:"
+
+// window is how many leading bytes of a value are hashed to find candidates.
+const window = 8
+
+// A Scrubber replaces known values with a marker. It keeps salted fingerprints,
+// not values, and saves them: a later process then hides a value from a denied
+// call without fetching it.
+type Scrubber struct {
+	file  string
+	mu    sync.Mutex // held to replace table
+	table atomic.Pointer[table]
+}
+
+// A fingerprint recognises one spelling of one value.
+type fingerprint struct {
+	Name   string `json:"name"`
+	Length int    `json:"length"`
+	// Tag is 24 bits of a hash of the first window bytes.
+	Tag    uint32 `json:"tag"`
+	Digest string `json:"digest"`
+}
+
+// saved is the fingerprint file.
+type saved struct {
+	Salt         uint64        `json:"salt,string"`
+	Fingerprints []fingerprint `json:"fingerprints"`
+}
+
+type table struct {
+	saved
+	// unsaved are values that only this process knows, by value.
+	unsaved map[string]string
+	filter  [1 << 16 / 64]uint64
+	byTag   map[uint32][]fingerprint
+	// short are the values too short for a fingerprint, longest first.
+	short []string
+}
+
+// OpenScrubber loads the fingerprints in file, which need not exist.
+func OpenScrubber(file string) (*Scrubber, error) {
+	s := &Scrubber{file: file}
+	stored, err := s.load(newSalt())
+	s.table.Store(newTable(stored, map[string]string{}))
+	return s, err
+}
+
+func newSalt() uint64 {
+	var salt [8]byte
+	rand.Read(salt[:])
+	return binary.LittleEndian.Uint64(salt[:]) | 1
+}
+
+func (s *Scrubber) load(salt uint64) (saved, error) {
+	stored := saved{Salt: salt}
+	text, err := os.ReadFile(s.file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return stored, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
+	}
+	if err != nil {
+		return stored, fmt.Errorf("%s: %w; delete the file, then run: claw secret check", s.file, err)
+	}
+	return stored, nil
+}
+
+// Know hides a value for as long as this process runs.
+func (s *Scrubber) Know(name, value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.table.Load(); value != "" && t.unsaved[value] == "" {
+		s.table.Store(newTable(t.saved, with(t.unsaved, value, name)))
+	}
+}
+
+func with(values map[string]string, value, name string) map[string]string {
+	all := map[string]string{value: name}
+	for v, n := range values {
+		all[v] = n
+	}
+	return all
+}
+
+// Remember hides a value from now on, in other processes too.
+func (s *Scrubber) Remember(name, value string) error {
+	if len(value) < window {
+		s.Know(name, value) // its fingerprint would give it away
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.table.Load()
+	if slices.Contains(t.Fingerprints, t.fingerprint(name, value)) {
+		return nil
+	}
+	stored, err := s.save(t.Salt, name, value)
+	if err != nil {
+		return fmt.Errorf("the secret's fingerprint cannot be saved: %w; free some disk space, or check the folder's permissions", err)
+	}
+	s.table.Store(newTable(stored, t.unsaved))
+	return nil
+}
+
+func (s *Scrubber) save(salt uint64, name, value string) (saved, error) {
+	if err := os.MkdirAll(filepath.Dir(s.file), 0o700); err != nil {
+		return saved{}, err
+	}
+	lock := flock.New(s.file + ".lock")
+	if err := lock.Lock(); err != nil {
+		return saved{}, err
+	}
+	defer lock.Close() //nolint:errcheck // closing releases the lock either way
+	stored, err := s.load(salt)
+	if err != nil {
+		return stored, err
+	}
+	for _, spelling := range spellings(value) {
+		if known := stored.fingerprint(name, spelling); !slices.Contains(stored.Fingerprints, known) {
+			stored.Fingerprints = append(stored.Fingerprints, known)
+		}
+	}
+	text, err := json.Marshal(stored)
+	if err != nil {
+		return stored, err
+	}
+	return stored, maybe.WriteFile(s.file, text, 0o600)
+}
+
+// spellings are the forms in which tools commonly print a value.
+func spellings(value string) []string {
+	quoted, _ := json.Marshal(value) // a string always has a JSON form
+	plain, _ := jsontext.AppendQuote(nil, value)
+	all := []string{
+		value, strings.TrimSpace(value), hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value),
+		url.QueryEscape(value), url.PathEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20"),
+		strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(value)),
+		string(quoted[1 : len(quoted)-1]), string(plain[1 : len(plain)-1]),
+		strings.ReplaceAll(string(plain[1:len(plain)-1]), "/", `\/`),
+	}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		all = append(all, encoding.EncodeToString([]byte(value)))
+		// Inside a longer text, as in user:password, the value may start at any of three alignments.
+		for shift := range 3 {
+			text := encoding.EncodeToString(append(make([]byte, shift), value...))
+			all = append(all, text[(shift*8+5)/6:(shift+len(value))*8/6])
+		}
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(s string) bool { return len(s) < window })
+}
+
+func (s saved) tag(head uint64) uint32 { return uint32(head * s.Salt >> 40) }
+
+func (s saved) digest(text string) string {
+	sum := sha256.Sum256(append(binary.LittleEndian.AppendUint64(make([]byte, 0, 128), s.Salt), text...))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (s saved) fingerprint(name, text string) fingerprint {
+	return fingerprint{name, len(text), s.tag(binary.BigEndian.Uint64([]byte(text[:window]))), s.digest(text)}
+}
+
+func newTable(stored saved, unsaved map[string]string) *table {
+	t := &table{saved: stored, unsaved: unsaved, byTag: map[uint32][]fingerprint{}}
+	all := slices.Clone(stored.Fingerprints)
+	for value, name := range unsaved {
+		if len(value) < window {
+			t.short = append(t.short, value)
+		}
+		for _, spelling := range spellings(value) {
+			all = append(all, stored.fingerprint(name, spelling))
+		}
+	}
+	slices.SortFunc(t.short, func(a, b string) int { return len(b) - len(a) })
+	slices.SortStableFunc(all, func(a, b fingerprint) int { return b.Length - a.Length })
+	for _, known := range all {
+		t.byTag[known.Tag] = append(t.byTag[known.Tag], known)
+		t.filter[uint16(known.Tag>>8)/64] |= 1 << (known.Tag >> 8 % 64)
+	}
+	return t
+}
+
+// A match is a known value at text[start:end].
+type match struct {
+	start, end int
+	name       string
+}
+
+// find returns the known values in text, in order of their start.
+func (t *table) find(text string) []match {
+	var matches []match
+	var head uint64
+	for i := 0; i < len(text) && len(t.byTag) > 0; i++ {
+		head = head<<8 | uint64(text[i])
+		tag := t.tag(head)
+		if t.filter[uint16(tag>>8)/64]&(1<<(tag>>8%64)) == 0 || i < window-1 {
+			continue
+		}
+		start := i + 1 - window
+		for _, known := range t.byTag[tag] {
+			if end := start + known.Length; end <= len(text) && t.digest(text[start:end]) == known.Digest {
+				matches = append(matches, match{start, end, known.Name})
+				break
+			}
+		}
+	}
+	for _, value := range t.short {
+		for at := 0; ; {
+			found := strings.Index(text[at:], value)
+			if found < 0 {
+				break
+			}
+			at += found + len(value)
+			matches = append(matches, match{at - len(value), at, t.unsaved[value]})
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
+	return matches
+}
+
+// Scrub replaces each known value in text, and leaves all other bytes alone.
+func (s *Scrubber) Scrub(text string) string {
+	matches := s.table.Load().find(text)
+	if len(matches) == 0 {
+		return text
+	}
+	var out strings.Builder
+	done := 0
+	for _, m := range matches {
+		if m.start >= done { // otherwise it overlaps the last, whose marker serves both
+			out.WriteString(text[done:m.start] + MarkerPrefix + m.name + "]")
+		}
+		done = max(done, m.end)
+	}
+	return out.String() + text[done:]
+}
+
+// ScrubJSON scrubs each key, string and number, however it is escaped.
+func (s *Scrubber) ScrubJSON(value jsontext.Value) (jsontext.Value, error) {
+	if t := s.table.Load(); len(t.byTag) == 0 && len(t.short) == 0 {
+		return value, nil
+	}
+	return call.Rewrite(value, func(text call.Text) string { return s.Scrub(text.Value) })
+}

@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"claw/policies/call"
+)
+
+const (
+	// Masked stands in for what looked like a secret.
+	Masked = "[claw:masked]"
+	// CutPrefix starts the note on bulk text of which only the start is kept.
+	CutPrefix = "[claw:cut "
+	// bulkBytes is how much of one text a record keeps.
+	bulkBytes = 4 << 10
+	// minSpread is the length from which a secret is also masked inside other texts.
+	minSpread = 8
+)
+
+// A Masker takes secrets out of whatever claw stores.
+type Masker struct {
+	// Scrub replaces the values that claw knows.
+	Scrub func(text string) string
+	// Suspects finds the parts of a text that look like secrets.
+	Suspects func(text string) [][2]int
+	// IsSecretName tells the names whose values are secrets.
+	IsSecretName func(name string) bool
+}
+
+var (
+	// agentKeys hold objects whose keys the agent chooses.
+	agentKeys = []string{"args", "flags", "env"}
+	// ownKeys hold claw's own words and numbers, which readers depend on.
+	ownKeys = setOf("event call_id decision rule rules policy action via place purpose claw scope kind input code effects " +
+		"port time expires status id grants duration_ms location secrets verb")
+	// subjectKeys say what a call acts on. An agent must not be able to hide them
+	// by also passing them as a password.
+	subjectKeys = setOf("tool server program subcommand host cwd workspace home file")
+)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// Mask returns value as JSON without secrets, and with all of its text.
+func (m Masker) Mask(value any) (jsontext.Value, error) { return m.mask(value, false) }
+
+func (m Masker) mask(value any, cut bool) (jsontext.Value, error) {
+	text, err := json.Marshal(value, lenient)
+	if err != nil {
+		return nil, err
+	}
+	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}}
+	if text, err = call.Rewrite(text, pass.inPlace); err != nil || len(pass.found) == 0 {
+		return text, err
+	}
+	return call.Rewrite(text, pass.elsewhere())
+}
+
+// A maskPass masks one value.
+type maskPass struct {
+	Masker
+	cut bool
+	// found are the secrets that were told by their name or their looks.
+	found map[string]bool
+	// afterSecretFlag is set when the last text was an option such as --password.
+	afterSecretFlag bool
+}
+
+// agentPart returns the keys that the agent chose, if text lies under any.
+func agentPart(text call.Text) (keys []string, ok bool) {
+	at := slices.IndexFunc(text.Keys, func(key string) bool { return slices.Contains(agentKeys, key) })
+	return text.Keys[at+1:], at >= 0
+}
+
+func isOwn(text call.Text) bool {
+	if _, agents := agentPart(text); agents {
+		return false
+	}
+	return text.IsKey || len(text.Keys) == 0 || ownKeys[text.Keys[len(text.Keys)-1]] || slices.Contains(text.Keys, "counts")
+}
+
+func (p *maskPass) inPlace(text call.Text) string {
+	if isOwn(text) || text.Value == "" {
+		return text.Value
+	}
+	keys, agents := agentPart(text)
+	named := p.afterSecretFlag && text.Value[0] != '-' || agents && slices.ContainsFunc(keys, p.IsSecretName)
+	p.afterSecretFlag = text.Value[0] == '-' && !strings.ContainsAny(text.Value, "= ") && p.IsSecretName(text.Value)
+	if named && !text.IsKey {
+		p.found[text.Value] = true
+		return Masked
+	}
+	if !p.cut || len(text.Value) <= bulkBytes {
+		return p.hide(p.Scrub(text.Value))
+	}
+	// A secret may straddle the cut, and a command's later words recur in its actions.
+	searched := 3 * bulkBytes
+	if slices.Contains(keys, "command") || slices.Contains(keys, "cmd") {
+		searched = call.MaxCommandBytes
+	}
+	start := p.hide(p.Scrub(text.Value[:min(len(text.Value), searched)]))
+	start = strings.ToValidUTF8(start[:min(len(start), bulkBytes)], "")
+	return fmt.Sprintf("%s%slength=%d sha256=%x]", start, CutPrefix, len(text.Value), sha256.Sum256([]byte(text.Value)))
+}
+
+func (p *maskPass) hide(text string) string {
+	spans := p.Suspects(text)
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	var out strings.Builder
+	done := 0
+	for _, span := range spans {
+		if span[0] >= done {
+			out.WriteString(text[done:span[0]] + Masked)
+		}
+		p.found[text[span[0]:span[1]]] = true
+		done = max(done, span[1])
+	}
+	return out.String() + text[done:]
+}
+
+// elsewhere masks what was found in one text in all the others: a password is
+// told by the option before it, but recurs alone among the operands.
+func (p *maskPass) elsewhere() func(call.Text) string {
+	var long []string
+	for secret := range p.found {
+		if len(secret) >= minSpread && len(secret) <= bulkBytes {
+			long = append(long, secret)
+		}
+	}
+	slices.SortFunc(long, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range long {
+		pairs = append(pairs, secret, Masked)
+	}
+	replacer := strings.NewReplacer(pairs...)
+	return func(text call.Text) string {
+		_, agents := agentPart(text)
+		switch {
+		case isOwn(text), !agents && slices.ContainsFunc(text.Keys, func(key string) bool { return subjectKeys[key] }):
+			return text.Value
+		case !text.IsKey && p.found[text.Value], strings.HasPrefix(text.Value, "-p") && p.found[text.Value[2:]]:
+			return Masked
+		}
+		return replacer.Replace(text.Value)
+	}
+}
+
+// MaskText returns one text without secrets.
+func (m Masker) MaskText(text string) string {
+	pass := maskPass{Masker: m, found: map[string]bool{}}
+	return pass.hide(m.Scrub(text))
+}

@@ -1,0 +1,121 @@
+// Package audit keeps the append-only, hash-chained log.
+//
+// # Format, version 1
+//
+// A log is the files NAME.jsonl in one folder, in order of name. Each line is one
+// JSON object and ends in a line feed:
+//
+//	{"v":1,"chain":"ID","seq":1,"time":"…","event":"…","call_id":"…",…,"prev":"HEX","hash":"HEX"}
+//
+// seq counts from 1 without gaps, and chain is the same on every line. A line
+// always ends with the 75 bytes ,"hash":"HEX"} and HEX is the SHA-256, in lower
+// case, of all the line's bytes before them. prev is the hash of the line
+// before, or 64 zeros on the first. Later releases may add fields and events
+// without changing v. docs/audit.md lists them.
+package audit
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"claw/policies/call"
+)
+
+// Version is the format that this release writes.
+const Version = 1
+
+// The events.
+const (
+	// EventDecision is the verdict on a call, written before the tool runs.
+	EventDecision = "decision"
+	// EventAnswer is a person's answer to a request for approval.
+	EventAnswer = "answer"
+	// EventRevoke ends a grant early.
+	EventRevoke = "revoke"
+	// EventSecret names a secret that is given to a tool.
+	EventSecret = "secret"
+	// EventOutcome says how a call that went ahead ended.
+	EventOutcome = "outcome"
+	// EventRepair keeps the bytes of a record that a crash cut short.
+	EventRepair = "repair"
+)
+
+// A Record is one line of the log.
+type Record struct {
+	Header
+	Entry
+	Prev string `json:"prev"`
+	Hash string `json:"hash"`
+}
+
+// A Header places a record in its chain.
+type Header struct {
+	V     int       `json:"v"`
+	Chain string    `json:"chain"`
+	Seq   uint64    `json:"seq"`
+	Time  time.Time `json:"time"`
+}
+
+// An Entry is what a record says.
+type Entry struct {
+	Event string `json:"event"`
+	// CallID is empty for an event that belongs to no call.
+	CallID string `json:"call_id"`
+	// Tool names the call's tool on each of its records.
+	Tool string `json:"tool,omitzero"`
+
+	// Verdict is what claw answered. After an approval it is allow, and
+	// Findings still hold what the rules said.
+	Verdict  *call.Verdict  `json:"decision,omitzero"`
+	Reason   string         `json:"reason,omitzero"`
+	Rules    []string       `json:"rules,omitempty"`
+	Call     *call.Call     `json:"call,omitzero"`
+	Known    bool           `json:"known,omitzero"`
+	ReadOnly bool           `json:"read_only,omitzero"`
+	Actions  []call.Action  `json:"actions,omitempty"`
+	State    *call.State    `json:"state,omitzero"`
+	Findings []call.Finding `json:"findings,omitempty"`
+	Waivers  []call.Finding `json:"waivers,omitempty"`
+	Labels   call.Set       `json:"labels,omitempty"`
+	// Policy is the digest of the policy and its data.
+	Policy string `json:"policy,omitzero"`
+
+	Approval *Approval `json:"approval,omitzero"`
+	Secrets  []string  `json:"secrets,omitempty"`
+	Outcome  *Outcome  `json:"outcome,omitzero"`
+	// Fragment is the cut record of a repair.
+	Fragment string `json:"fragment,omitzero"`
+}
+
+// An Approval is the state of a request, or the grants that stood in for one.
+type Approval struct {
+	ID     string `json:"id,omitzero"`
+	Status string `json:"status"`
+	By     string `json:"by,omitzero"`
+	Note   string `json:"note,omitzero"`
+	// Grants are the ids of the grants that were made, used or revoked.
+	Grants  []string  `json:"grants,omitempty"`
+	Scope   string    `json:"scope,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// An Outcome is how a tool's run ended. Its output is not kept.
+type Outcome struct {
+	// Status is ok or error.
+	Status     string `json:"status"`
+	Error      string `json:"error,omitzero"`
+	DurationMS int64  `json:"duration_ms,omitzero"`
+}
+
+// lenient lets through what masking and agents' text can put into a record:
+// two keys masked alike, and bytes that are no UTF-8.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+// Parse reads one line of the log.
+func Parse(line []byte) (Record, error) {
+	var record Record
+	err := json.Unmarshal(line, &record, lenient)
+	return record, err
+}

@@ -1,0 +1,156 @@
+// Package app builds claw's parts from a configuration.
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"claw/audit"
+	"claw/gateway"
+	"claw/gateway/approvals"
+	"claw/gateway/config"
+	"claw/gateway/skills"
+	"claw/gateway/state"
+	"claw/policies"
+	"claw/policies/actions"
+	"claw/policies/actions/collect"
+	"claw/policies/call"
+	"claw/secrets"
+)
+
+// Stores are what claw keeps in its home folder. They need no configuration, so
+// a broken policy never locks a person out of the queue or the log.
+type Stores struct {
+	Home     config.Home
+	Scrubber *secrets.Scrubber
+	Log      *audit.Log
+	DB       *state.DB
+}
+
+// OpenStores writes nothing.
+func OpenStores(home config.Home) (*Stores, error) {
+	scrubber, err := secrets.OpenScrubber(home.Fingerprints())
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"VAULT_TOKEN", "VAULT_SECRET_ID"} {
+		if value := os.Getenv(name); len(value) >= 8 { // a dev server's "root" is an everyday word
+			scrubber.Know(name, value)
+		}
+	}
+	masker := audit.Masker{Scrub: scrubber.Scrub, Suspects: secrets.Suspects, IsSecretName: secrets.IsSecretName}
+	return &Stores{home, scrubber, audit.New(home.Audit(), masker), &state.DB{Path: home.Database()}}, nil
+}
+
+// Desk is the person's side of approvals.
+func (s *Stores) Desk() approvals.Desk { return approvals.Desk{DB: s.DB, Log: s.Log} }
+
+// Close releases the stores.
+func (s *Stores) Close() error { return errors.Join(s.Log.Close(), s.DB.Close()) }
+
+// An App is claw under one configuration.
+type App struct {
+	*Stores
+	Config  *config.Config
+	Keeper  secrets.Keeper
+	Keyring secrets.Keyring
+	// Skills are loaded on first use.
+	Skills func() *skills.Set
+}
+
+// New reads a configuration: file, or else the one in the home folder.
+func New(stores *Stores, file string) (*App, error) {
+	c, err := config.Load(stores.Home, file)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{Stores: stores, Config: c, Keyring: secrets.Keyring{Owner: c.Identity()}}
+	a.Keeper = secrets.Keeper{Scrubber: stores.Scrubber, Sources: map[string]secrets.Source{
+		"vault": &secrets.Vault{Config: c.Vault}, "keyring": a.Keyring, "env": secrets.Env{},
+	}}
+	a.Skills = sync.OnceValue(func() *skills.Set { return skills.Load(c.Skills, time.Duration(c.SkillTimeout)) })
+	for name, secret := range c.Secrets {
+		if secret.From.Source == "env" {
+			value, _ := secrets.Env{}.Get(context.Background(), *secret.From) // an unset one has nothing to hide
+			stores.Scrubber.Know(name, value)
+		}
+	}
+	return a, nil
+}
+
+// Finder finds actions under the configuration.
+func (a *App) Finder() (*actions.Finder, error) {
+	home, _ := os.UserHomeDir() // without one, ~ is an unknown path
+	return &actions.Finder{Home: home, Settings: collect.Settings{
+		TrustedHosts: a.Config.TrustedHosts,
+		IsSecretName: secrets.IsSecretName,
+		HoldsSecret:  func(text string) bool { return len(secrets.Suspects(text)) > 0 || a.Scrubber.Scrub(text) != text },
+	}}, nil
+}
+
+// Trial judges sample calls under the configured policy and the Rego in more.
+func (a *App) Trial(more ...string) (*policies.Trial, error) {
+	options := a.Config.Policy()
+	options.Paths = slices.Concat(options.Paths, more)
+	engine, err := policies.Load(options)
+	if err != nil {
+		return nil, err
+	}
+	finder, err := a.Finder()
+	return &policies.Trial{Engine: engine, Finder: finder, Declare: func(c call.Call) actions.Declaration {
+		if c.Server != "" || !a.Skills().Has(c.Tool) {
+			return actions.Declaration{}
+		}
+		skill, _ := a.Skills().Find(c.Tool) // Has has just found it
+		return a.declare(skill)
+	}}, err
+}
+
+// Gateway compiles the policy and builds the pipeline.
+func (a *App) Gateway() (*gateway.Gateway, error) {
+	trial, err := a.Trial()
+	if err != nil {
+		return nil, err
+	}
+	refs := map[string]secrets.Ref{}
+	for name, secret := range a.Config.Secrets {
+		refs[name] = *secret.From
+	}
+	return &gateway.Gateway{
+		Finder: trial.Finder, Policy: trial.Engine, Resolver: net.DefaultResolver, DB: a.DB, Log: a.Log,
+		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire),
+	}, nil
+}
+
+// Skill returns a skill, and what the pipeline must know of it.
+func (a *App) Skill(name string) (*skills.Skill, actions.Declaration, error) {
+	skill, err := a.Skills().Find(name)
+	if err != nil {
+		return nil, actions.Declaration{}, err
+	}
+	declared := a.declare(skill)
+	declared.Content, err = skill.Digest()
+	return skill, declared, err
+}
+
+func (a *App) declare(skill *skills.Skill) actions.Declaration {
+	return actions.Declaration{
+		Schema:  skill.Schema,
+		Secrets: a.Config.SecretNames(func(s config.Secret) bool { return slices.Contains(s.Skills, skill.Name) }),
+	}
+}
+
+// User names the OS user that claw runs as.
+var User = sync.OnceValue(func() string {
+	if u, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
+		return u.Username
+	}
+	return "uid " + strconv.Itoa(os.Getuid())
+})

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"claw/secrets"
+)
+
+// A Secret is a secret as people see it: everything but its value.
+type Secret struct {
+	Name       string      `json:"name"`
+	From       secrets.Ref `json:"from"`
+	Skills     []string    `json:"skills"`
+	Configured bool        `json:"configured"`
+}
+
+// Secret returns the configured secret of that name, or else the keyring's entry.
+func (a *App) Secret(name string) Secret {
+	if secret, ok := a.Config.Secrets[name]; ok {
+		return Secret{name, *secret.From, secret.Skills, true}
+	}
+	entry := secrets.Ref{Source: "keyring", Path: name}
+	for _, other := range a.secretNames() {
+		if *a.Config.Secrets[other].From == entry {
+			return a.Secret(other)
+		}
+	}
+	return Secret{Name: name, From: entry}
+}
+
+func (a *App) secretNames() []string { return slices.Sorted(maps.Keys(a.Config.Secrets)) }
+
+// AllSecrets lists the configured secrets, then the keyring's other entries.
+func (a *App) AllSecrets(ctx context.Context) []Secret {
+	var all []Secret
+	for _, name := range a.secretNames() {
+		all = append(all, a.Secret(name))
+	}
+	entries, _ := a.Keyring.Names(ctx) // a machine without a keyring has none; CheckSecrets says so
+	for _, name := range entries {
+		if secret := a.Secret(name); !secret.Configured {
+			all = append(all, secret)
+		}
+	}
+	return all
+}
+
+// A SecretCheck says whether a secret can reach its tools.
+type SecretCheck struct {
+	Secret
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitzero"`
+}
+
+// CheckSecrets fetches the named secrets, or else all that are configured.
+func (a *App) CheckSecrets(ctx context.Context, names []string) []SecretCheck {
+	if len(names) == 0 {
+		names = a.secretNames()
+	}
+	checks := make([]SecretCheck, len(names))
+	for i, name := range names {
+		secret := a.Secret(name)
+		_, err := a.Keeper.Get(ctx, secret.Name, secret.From)
+		for _, skill := range secret.Skills {
+			if _, missing := a.Skills().Find(skill); missing != nil && err == nil {
+				err = fmt.Errorf("it is bound to a skill that did not load: %w", missing)
+			}
+		}
+		if checks[i] = (SecretCheck{Secret: secret, OK: err == nil}); err != nil {
+			checks[i].Error = a.Scrubber.Scrub(err.Error())
+		}
+	}
+	return checks
+}

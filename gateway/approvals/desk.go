@@ -1,0 +1,151 @@
+package approvals
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"claw/audit"
+	"claw/gateway/state"
+)
+
+// A Desk is the person's side: it lists requests and takes answers. Each answer
+// is in the audit log before it has any effect.
+type Desk struct {
+	DB  *state.DB
+	Log *audit.Log
+}
+
+// An Answer is what a person says to a request.
+type Answer struct {
+	Approve bool
+	By      string
+	Note    string
+	// Lasting, if set, also grants what was held.
+	Lasting Lasting
+}
+
+// List returns requests, oldest first: those that wait, or else all.
+func (d Desk) List(ctx context.Context, all bool) (rows []Approval, err error) {
+	if !d.DB.Exists() {
+		return nil, nil
+	}
+	err = d.DB.Do(ctx, func(tx *state.Tx) error {
+		rows, err = selectApprovals(tx, `$1 OR status = $2 AND expires_at > $3 ORDER BY created_at`, all, Pending, time.Now().UnixMilli())
+		return err
+	})
+	return rows, err
+}
+
+// Get returns the request whose id starts with prefix.
+func (d Desk) Get(ctx context.Context, prefix string) (a Approval, err error) {
+	err = d.DB.Do(ctx, func(tx *state.Tx) error {
+		a, err = find(tx, prefix)
+		return err
+	})
+	return a, err
+}
+
+func find(tx *state.Tx, prefix string) (Approval, error) {
+	prefix = strings.ToLower(prefix)
+	rows, err := selectApprovals(tx, `id >= $1 AND id < $2 LIMIT 2`, prefix, prefix+"g")
+	return only(rows, err, prefix, "request", "claw approvals list --all")
+}
+
+// only returns the one row that an id's prefix names.
+func only[T any](rows []T, err error, prefix, what, lister string) (row T, _ error) {
+	switch {
+	case err != nil:
+		return row, err
+	case len(prefix) < 4 || len(rows) > 1:
+		return row, fmt.Errorf("%q is too short to name one %s; give more of the id from: %s", prefix, what, lister)
+	case len(rows) == 0:
+		return row, fmt.Errorf("no %s has the id %q; see: %s", what, prefix, lister)
+	}
+	return rows[0], nil
+}
+
+// Answer approves or rejects a pending request.
+func (d Desk) Answer(ctx context.Context, prefix string, answer Answer) (a Approval, grants []Grant, err error) {
+	err = d.DB.Do(ctx, func(tx *state.Tx) error {
+		if a, err = find(tx, prefix); err != nil {
+			return err
+		}
+		switch a.Status {
+		case Pending:
+		case Expired:
+			return fmt.Errorf("request %s has expired; have the call repeated, and answer the new request", a.ID)
+		case InHost:
+			return fmt.Errorf("request %s is answered in the agent's own prompt; to stop the question, use: claw approvals grant %[1]s --for 8h", a.ID)
+		default:
+			return fmt.Errorf("request %s is already %s; only a pending request can be answered", a.ID, a.Status)
+		}
+		grants, err = d.answer(tx, &a, answer)
+		return err
+	})
+	return a, grants, err
+}
+
+// answer settles a pending request, and makes the grants that the answer asks for.
+func (d Desk) answer(tx *state.Tx, a *Approval, answer Answer) (grants []Grant, err error) {
+	now := time.Now()
+	if a.Status == Pending {
+		a.Status, a.AnsweredBy, a.Note = Rejected, answer.By, d.Log.Masker().MaskText(answer.Note)
+		if answer.Approve {
+			a.Status = Approved
+		}
+		a.Expires = now.Add(a.Expires.Sub(a.Created)) // the caller gets as long again to come back
+		if err := tx.Exec(`UPDATE approvals SET status = $1, answered_by = $2, note = $3, answered_at = $4, expires_at = $5 WHERE id = $6`,
+			a.Status, a.AnsweredBy, a.Note, now.UnixMilli(), a.Expires.UnixMilli(), a.ID); err != nil {
+			return nil, err
+		}
+	}
+	record := a.Audit()
+	if answer.Approve && answer.Lasting != (Lasting{}) {
+		if grants, err = grant(tx, *a, answer); err != nil {
+			return nil, err
+		}
+		record.By, record.Scope, record.Expires = answer.By, grants[0].Scope, grants[0].Expires
+		for _, g := range grants {
+			record.Grants = append(record.Grants, g.ID)
+		}
+	}
+	return grants, d.Log.Append(audit.Entry{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: record})
+}
+
+// Grant stops claw from asking again about what a request held, whatever became
+// of that request. An empty prefix names the latest one.
+func (d Desk) Grant(ctx context.Context, prefix, by string, lasting Lasting) (a Approval, grants []Grant, err error) {
+	err = d.DB.Do(ctx, func(tx *state.Tx) error {
+		if prefix == "" {
+			ids, err := state.Select(tx, state.Text, `SELECT id FROM approvals ORDER BY created_at DESC LIMIT 1`)
+			if len(ids) == 0 {
+				return errors.Join(err, errors.New("no call has been held yet, so there is nothing to grant"))
+			}
+			prefix = ids[0]
+		}
+		if a, err = find(tx, prefix); err == nil {
+			grants, err = d.answer(tx, &a, Answer{Approve: true, By: by, Lasting: lasting})
+		}
+		return err
+	})
+	return a, grants, err
+}
+
+// Wait returns once a request is no longer pending.
+func (d Desk) Wait(ctx context.Context, id string) (Approval, error) {
+	ticker := time.NewTicker(40 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		if a, err := d.Get(ctx, id); err != nil || a.Status != Pending {
+			return a, err
+		}
+		select {
+		case <-ctx.Done():
+			return Approval{}, ctx.Err()
+		case <-ticker.C:
+		}
+	}
+}

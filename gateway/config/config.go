@@ -1,0 +1,154 @@
+// Package config reads claw.yaml.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"claw/policies"
+	"claw/policies/actions/address"
+	"claw/policies/call"
+	"claw/policies/document"
+	"claw/secrets"
+)
+
+// Config is claw.yaml, with its defaults filled in and its paths resolved.
+type Config struct {
+	Policies        document.List[string]          `json:"policies"`
+	Skills          document.List[string]          `json:"skills"`
+	Builtin         policies.Builtin               `json:"builtin"`
+	Default         *call.Verdict                  `json:"default"`
+	Allow           ToolList                       `json:"allow" validate:"dive,required"`
+	Deny            ToolList                       `json:"deny" validate:"dive,required"`
+	RequireApproval ToolList                       `json:"require_approval" validate:"dive,required"`
+	TrustedHosts    document.List[address.Pattern] `json:"trusted_hosts"`
+	SkillTimeout    Duration                       `json:"skill_timeout"`
+	Vault           secrets.VaultConfig            `json:"vault"`
+	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
+	Approvals       Approvals                      `json:"approvals"`
+
+	// File is claw.yaml's path; the file need not exist.
+	File string `json:"-"`
+	doc  document.Document
+}
+
+// A Secret says where a value is kept and which tools get it.
+type Secret struct {
+	From   *secrets.Ref          `json:"from" validate:"required"`
+	Skills document.List[string] `json:"skills"`
+}
+
+// Approvals are the settings for requests that wait for a person.
+type Approvals struct {
+	Expire Duration `json:"expire"`
+}
+
+// Load reads the configuration in file, or else in home, where it may be missing.
+func Load(home Home, file string) (*Config, error) {
+	c := &Config{File: cmp.Or(file, home.Config())}
+	docs, err := document.Read(c.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = checkMissing(c.File, file != "")
+	}
+	if c.doc, err = document.One(c.File, docs, err); err != nil {
+		return nil, err
+	}
+	if docs != nil {
+		if err := c.doc.Decode(c); err != nil {
+			return nil, err
+		}
+		if err := validate(c); err != nil {
+			return nil, err
+		}
+	}
+	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
+	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
+	c.Approvals.Expire = cmp.Or(c.Approvals.Expire, Duration(15*time.Minute))
+	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile} {
+		*path = c.Path(*path)
+	}
+	if c.Policies, err = c.folders("policies", c.Policies); err != nil {
+		return nil, err
+	}
+	c.Skills, err = c.folders("skills", c.Skills)
+	return c, err
+}
+
+// checkMissing refuses to run on defaults when the user meant a file to apply.
+func checkMissing(file string, named bool) error {
+	if _, err := os.Lstat(file); err == nil {
+		return fmt.Errorf("%s is a link to nothing; mend or remove it", file)
+	}
+	if named {
+		return fmt.Errorf("%s does not exist; correct --config, or create the file", file)
+	}
+	entries, _ := os.ReadDir(filepath.Dir(file)) // a missing folder works
+	for _, entry := range entries {
+		if slices.Contains([]string{"claw.yml", "claw.yaml", "claw.yaml.txt"}, strings.ToLower(entry.Name())) {
+			return fmt.Errorf("%s would be ignored; rename it to claw.yaml", filepath.Join(filepath.Dir(file), entry.Name()))
+		}
+	}
+	return nil
+}
+
+// Path resolves a path written in the configuration.
+func (c *Config) Path(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.File), path)
+}
+
+// folders resolves a list of paths. Its default, named as its key, may be missing.
+func (c *Config) folders(key string, paths []string) ([]string, error) {
+	if paths == nil {
+		paths = []string{key}
+	}
+	resolved := []string{}
+	for i, path := range paths {
+		_, err := os.Lstat(c.Path(path))
+		if errors.Is(err, fs.ErrNotExist) && path == key {
+			continue
+		} else if err != nil {
+			return nil, c.doc.Errorf(jsontext.Pointer(fmt.Sprintf("/%s/%d", key, i)), "%s: %q cannot be found; create it, or correct the path", key, c.Path(path))
+		}
+		resolved = append(resolved, c.Path(path))
+	}
+	return resolved, nil
+}
+
+// Policy returns what the policy is made of.
+func (c *Config) Policy() policies.Options {
+	options := policies.Options{Paths: c.Policies, Builtin: c.Builtin, Default: *c.Default}
+	for verdict, tools := range []ToolList{call.Deny: c.Deny, call.RequireApproval: c.RequireApproval, call.Allow: c.Allow} {
+		if list := (policies.List{Verdict: call.Verdict(verdict), Tools: tools}); len(tools) > 0 { //nolint:gosec // an index into three lists
+			list.Location = fmt.Sprintf("%s:%d", c.File, c.doc.Line(jsontext.Pointer("/"+list.Verdict.String())))
+			options.Lists = append(options.Lists, list)
+		}
+	}
+	return options
+}
+
+// SecretNames lists, in order, the secrets for which bound holds.
+func (c *Config) SecretNames(bound func(Secret) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Secrets)), func(name string) bool { return !bound(c.Secrets[name]) })
+}
+
+// Identity is the one spelling of the configuration's path. Keyring entries
+// belong to it.
+func (c *Config) Identity() string {
+	return filepath.Join(Real(filepath.Dir(c.File)), filepath.Base(c.File))
+}

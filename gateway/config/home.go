@@ -1,0 +1,56 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// Home is the folder in which claw keeps everything.
+type Home string
+
+// FindHome returns dir, or else CLAW_HOME, or else ~/.claw.
+func FindHome(dir string) (Home, error) {
+	if dir = cmp.Or(dir, os.Getenv("CLAW_HOME")); dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", errors.New("claw has no folder of its own; set HOME or CLAW_HOME, or pass --home")
+		}
+		dir = filepath.Join(user, ".claw")
+	}
+	dir, err := filepath.Abs(dir)
+	return Home(dir), err
+}
+
+// Make creates the folder, for its owner alone.
+func (h Home) Make() error { return os.MkdirAll(string(h), 0o700) }
+
+// Config is the path of claw.yaml.
+func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
+
+// Audit is the audit log's folder.
+func (h Home) Audit() string { return filepath.Join(string(h), "audit") }
+
+// OwnFolders are those that claw fills, and no person.
+func (h Home) OwnFolders() []string { return []string{h.Audit()} }
+
+// Database holds approvals, grants and sessions.
+func (h Home) Database() string { return filepath.Join(string(h), "state.db") }
+
+// Fingerprints recognise the secrets that claw has handled.
+func (h Home) Fingerprints() string { return filepath.Join(string(h), "fingerprints") }
+
+// Real makes a path absolute, and follows the links in as much of it as exists.
+func Real(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Real(parent), filepath.Base(path))
+	}
+	return path
+}

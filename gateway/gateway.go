@@ -1,0 +1,162 @@
+// Package gateway is the one pipeline that every call goes through:
+//
+//	validate → find actions → decide → approve → record → inject secrets → run → scrub → record
+//
+// Judge is the first half, which is all that a host's hook needs. Run is both.
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"claw/audit"
+	"claw/gateway/approvals"
+	"claw/gateway/state"
+	"claw/policies"
+	"claw/policies/actions"
+	"claw/policies/call"
+	"claw/secrets"
+)
+
+// A Gateway judges and runs calls. It is safe for concurrent use.
+type Gateway struct {
+	Finder   *actions.Finder
+	Policy   *policies.Engine
+	Resolver Resolver
+	DB       *state.DB
+	Log      *audit.Log
+	Keeper   secrets.Keeper
+	// Secrets say where each named secret is kept.
+	Secrets map[string]secrets.Ref
+	// Expire is how long a request waits for a person.
+	Expire time.Duration
+}
+
+// A Request is a call, and what its adapter knows about it.
+type Request struct {
+	Call call.Call
+	// ID names the call in the log. Judge makes one if it is empty.
+	ID       string
+	Declared actions.Declaration
+	// HostPrompts says that the host will ask the person itself.
+	HostPrompts bool
+}
+
+// A Ruling is claw's recorded answer to a call.
+type Ruling struct {
+	ID string
+	call.Decision
+	Facts call.Facts
+	// Approval is set when the rules held the call.
+	Approval *audit.Approval
+	// Err is why the call could not be judged or recorded. It is then denied.
+	Err error
+}
+
+// NewCallID returns a fresh id.
+func NewCallID() string {
+	var id [8]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+// Judge decides on a call and records the decision. A call that it allows is on
+// disk in the log; whatever fails on the way denies the call.
+func (g *Gateway) Judge(ctx context.Context, r Request) Ruling {
+	if r.ID == "" {
+		r.ID = NewCallID()
+	}
+	facts, err := g.Finder.Find(r.Call, r.Declared)
+	ruling := Ruling{ID: r.ID, Facts: facts}
+	if err == nil {
+		err = g.resolveNames(ctx, &ruling)
+	}
+	if err == nil {
+		err = g.DB.Do(ctx, func(tx *state.Tx) error { return g.rule(ctx, tx, r, &ruling) })
+	}
+	if err != nil {
+		return Refuse(g.Log, r.ID, facts.Call, err)
+	}
+	ruling.Reason = g.Keeper.Scrubber.Scrub(ruling.Reason)
+	return ruling
+}
+
+// rule decides, approves and records in one transaction: if the record cannot
+// be written, no approval is spent and no call is counted.
+func (g *Gateway) rule(ctx context.Context, tx *state.Tx, r Request, ruling *Ruling) error {
+	before, err := g.session(tx, ruling.Facts.Call)
+	if err != nil {
+		return err
+	}
+	ruling.Decision = g.Policy.Decide(ctx, ruling.Facts, before)
+	if ruling.Verdict == call.RequireApproval {
+		if err := g.approve(tx, r, ruling); err != nil {
+			return err
+		}
+	}
+	if ruling.Verdict == call.Allow && g.Policy.KeepsState() {
+		if err := tx.Advance(state.SessionKey(ruling.Facts.Call), ruling.Facts.Call.Tool, ruling.Labels, before.Time); err != nil {
+			return err
+		}
+	}
+	entry := ruling.entry()
+	entry.State, entry.Policy = &before, g.Policy.Digest()
+	return g.Log.Append(entry)
+}
+
+// session reads the state of a call's session, if any rule cares.
+func (g *Gateway) session(tx *state.Tx, c call.Call) (call.State, error) {
+	if !g.Policy.KeepsState() {
+		return call.State{Time: time.Now()}, nil
+	}
+	return tx.Session(state.SessionKey(c), time.Now())
+}
+
+// approve replaces a hold with the person's answer, if there is one.
+func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
+	claim, err := approvals.NewClaim(ruling.ID, ruling.Facts, ruling.Decision)
+	if err != nil {
+		return err
+	}
+	answer, err := claim.Settle(tx, approvals.Terms{Masker: g.Log.Masker(), Expire: g.Expire, InHost: r.HostPrompts})
+	if err != nil {
+		return err
+	}
+	switch ruling.Approval = answer; answer.Status {
+	case approvals.Used:
+		ruling.Verdict, ruling.Reason = call.Allow, fmt.Sprintf("Approved by %s.", answer.By)
+	case approvals.Granted:
+		ruling.Verdict, ruling.Reason = call.Allow, "Covered by an earlier grant."
+	case approvals.Rejected:
+		ruling.Verdict, ruling.Reason = call.Deny, fmt.Sprintf("Rejected by %s. Do not repeat the call.", answer.By)
+		if ruling.Rules = append([]string{call.RuleRejected}, ruling.Rules...); answer.Note != "" {
+			ruling.Reason += " Their note: " + answer.Note
+		}
+	}
+	return nil
+}
+
+// Refuse denies a call that cannot be judged, and records that if it can.
+func Refuse(log *audit.Log, id string, c call.Call, cause error) Ruling {
+	ruling := Ruling{ID: id, Decision: call.Failure(cause), Facts: call.Facts{Call: c}, Err: cause}
+	if errors.Is(cause, call.ErrTooLarge) {
+		ruling.Facts.Call.Args = nil
+	}
+	if err := log.Append(ruling.entry()); err != nil && err.Error() != cause.Error() {
+		ruling.Reason += "; also, " + err.Error()
+	}
+	ruling.Reason = log.Masker().Scrub(ruling.Reason)
+	return ruling
+}
+
+func (r Ruling) entry() audit.Entry {
+	return audit.Entry{
+		Event: audit.EventDecision, CallID: r.ID, Tool: r.Facts.Call.Name(), Verdict: &r.Verdict, Reason: r.Reason, Rules: r.Rules,
+		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Actions: r.Facts.Actions,
+		Findings: r.Stops(), Waivers: r.Waivers, Labels: r.Labels, Approval: r.Approval,
+	}
+}

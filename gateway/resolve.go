@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"claw/gateway/approvals"
+	"claw/gateway/state"
+	"claw/policies/actions/address"
+	"claw/policies/call"
+)
+
+const (
+	dnsTimeout  = time.Second
+	dnsParallel = 32
+)
+
+// A Resolver looks names up. *net.Resolver is one.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// hasName reports whether an action dials a name that this machine resolves.
+func hasName(a call.Action) bool {
+	if a.URL == nil || a.Remote != nil || a.URL.Scope == call.ScopeUnknown || a.URL.Host == "localhost" {
+		return false
+	}
+	_, err := netip.ParseAddr(a.URL.Host)
+	return err != nil
+}
+
+// resolveNames adds a connect action for each address of each name that has
+// passed. No other name is looked up, since a look-up can itself carry data out.
+func (g *Gateway) resolveNames(ctx context.Context, ruling *Ruling) error {
+	facts := &ruling.Facts
+	if !slices.ContainsFunc(facts.Actions, hasName) {
+		return nil
+	}
+	var before call.State
+	var decision call.Decision
+	var approved bool
+	if err := g.DB.Do(ctx, func(tx *state.Tx) (err error) {
+		if before, err = g.session(tx, facts.Call); err != nil {
+			return err
+		}
+		if decision = g.Policy.Decide(ctx, *facts, before); decision.Verdict != call.RequireApproval {
+			return nil
+		}
+		claim, err := approvals.NewClaim(ruling.ID, *facts, decision)
+		if err == nil {
+			approved, err = claim.Covered(tx)
+		}
+		return err
+	}); err != nil || decision.Verdict == call.Deny {
+		return err
+	}
+	var passed, held []call.Action
+	for i, verdict := range decision.Verdicts(len(facts.Actions)) {
+		if a := facts.Actions[i]; hasName(a) && verdict == call.Allow {
+			passed = append(passed, a)
+		} else if hasName(a) && approved {
+			held = append(held, a)
+		}
+	}
+	facts.Actions = append(facts.Actions, g.addresses(ctx, passed)...)
+	// A person has answered for the held names, so only a denial is news.
+	if more := g.addresses(ctx, held); len(more) > 0 {
+		wider := *facts
+		wider.Actions = slices.Concat(facts.Actions, more)
+		if g.Policy.Decide(ctx, wider, before).Verdict == call.Deny {
+			*facts = wider
+		}
+	}
+	return nil
+}
+
+// addresses copies each action for each address of its name. A name that does
+// not resolve in time has none.
+func (g *Gateway) addresses(ctx context.Context, named []call.Action) []call.Action {
+	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
+	defer cancel()
+	answers := map[string]*[]netip.Addr{}
+	var lookups sync.WaitGroup
+	slots := make(chan struct{}, dnsParallel)
+	for _, a := range named {
+		if answers[a.URL.Host] != nil {
+			continue
+		}
+		answer := new([]netip.Addr)
+		answers[a.URL.Host] = answer
+		slots <- struct{}{}
+		lookups.Go(func() {
+			*answer, _ = g.Resolver.LookupNetIP(ctx, "ip", a.URL.Host) // the name keeps its own verdict
+			<-slots
+		})
+	}
+	lookups.Wait()
+	var resolved []call.Action
+	for _, a := range named {
+		for _, ip := range *answers[a.URL.Host] {
+			url, copied := *a.URL, a
+			url.Address, url.Scope = ip.Unmap().String(), address.ScopeOf(ip.Unmap())
+			url.Trusted, copied.URL = g.Finder.Settings.Trusts(url), &url
+			resolved = append(resolved, copied)
+		}
+	}
+	return resolved
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"claw/gateway"
+	"claw/gateway/app"
+	"claw/gateway/review"
+	"claw/policies"
+	"claw/policies/actions"
+	"claw/policies/call"
+	"claw/policies/document"
+)
+
+// callFlags describe a call on the command line.
+type callFlags struct {
+	params               []string
+	args, agent, session string
+}
+
+func (f *callFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.params, "param", "p", nil, "an argument, as `NAME=VALUE`; repeat a name to build a list")
+	cmd.Flags().StringVar(&f.args, "args", "", "the arguments, as one `JSON` object")
+	cmd.Flags().StringVar(&f.agent, "agent", "cli", "the agent's `name`, for rules and the log")
+	cmd.Flags().StringVar(&f.session, "session", "cli", "the session's `id`, for rules and the log")
+}
+
+func (f callFlags) call(tool, cwd string, schema *actions.Schema) (call.Call, error) {
+	c := call.Call{Tool: tool, Host: "cli", Agent: f.agent, Session: f.session, User: app.User()}
+	if err := json.Unmarshal([]byte(cmp.Or(f.args, "{}")), &c.Args); err != nil {
+		return c, fmt.Errorf(`--args: %s; write one JSON object, such as '{"name": "value"}'`, document.Cause(err))
+	}
+	if c.Args == nil {
+		c.Args = call.Args{}
+	}
+	var err error
+	if c.Cwd, err = filepath.Abs(cwd); err != nil {
+		return c, err
+	}
+	return c, schema.SetParams(c.Args, f.params)
+}
+
+// A callReply is what claw call --json prints.
+type callReply struct {
+	ID       string         `json:"id"`
+	Verdict  call.Verdict   `json:"decision"`
+	Reason   string         `json:"reason"`
+	Rules    []string       `json:"rules"`
+	Approval string         `json:"approval,omitzero"`
+	Result   jsontext.Value `json:"result,omitzero"`
+	Error    string         `json:"error,omitzero"`
+}
+
+func (c *cli) callCommand() *cobra.Command {
+	var flags callFlags
+	var wait, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "call TOOL",
+		Short: "Run a skill through the policy",
+		Long: `Judge a call, record it, and run the skill with its secrets if it is allowed.
+The result is printed as JSON. A held call exits 4 with an id: once a person has
+approved it, repeat the call.`,
+		Example: "  claw call server_health --param urls=https://example.com",
+		Args:    operands(1, 1),
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			skill, declared, err := a.Skill(args[0])
+			if err != nil {
+				return err
+			}
+			request := gateway.Request{Declared: declared}
+			if request.Call, err = flags.call(skill.Name, "", declared.Schema); err != nil {
+				return err
+			}
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			if dryRun {
+				return c.dryRun(ctx, a, request.Call)
+			}
+			g, err := a.Gateway()
+			if err != nil {
+				return err
+			}
+			ruling := g.Judge(ctx, request)
+			if ruling.Verdict == call.RequireApproval && wait {
+				warn("%s", heldMessage(ruling))
+				ruling = g.Wait(ctx, request, ruling)
+			}
+			return c.finishCall(ctx, g, ruling, skill)
+		}),
+	}
+	flags.add(cmd)
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for a person's answer if the call is held")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the verdict, but run and record nothing")
+	return cmd
+}
+
+func (c *cli) dryRun(ctx context.Context, a *app.App, one call.Call) error {
+	trial, err := a.Trial()
+	if err != nil {
+		return err
+	}
+	facts, decision := trial.Judge(ctx, policies.Case{Call: one})
+	c.printExplanation(review.Explain(one.Tool, facts, decision))
+	return exitFor(decision.Verdict)
+}
+
+func exitFor(verdict call.Verdict) error {
+	return map[call.Verdict]error{call.Deny: exitError{code: exitDenied}, call.RequireApproval: exitError{code: exitWaiting}}[verdict]
+}
+
+func heldMessage(ruling gateway.Ruling) string {
+	return fmt.Sprintf("held: %s A person can allow it with: claw approvals approve %s", ruling.Reason, ruling.Approval.ID)
+}
+
+func (c *cli) finishCall(ctx context.Context, g *gateway.Gateway, ruling gateway.Ruling, tool gateway.Runner) error {
+	reply := callReply{ID: ruling.ID, Verdict: ruling.Verdict, Reason: ruling.Reason, Rules: ruling.Rules}
+	exit, message := exitFor(ruling.Verdict), "denied: "+ruling.Reason
+	switch _, misfit := errors.AsType[actions.ArgumentError](ruling.Err); {
+	case misfit:
+		exit, message, reply.Error = exitError{code: exitUsage}, "error: "+ruling.Reason, ruling.Reason
+	case ruling.Verdict == call.RequireApproval:
+		message, reply.Approval = heldMessage(ruling), ruling.Approval.ID
+	case ruling.Verdict == call.Allow:
+		var err error
+		if reply.Result, err = g.Run(ctx, ruling, tool); err != nil {
+			exit, message, reply.Error = exitError{code: exitFailed}, "error: "+err.Error(), err.Error()
+		}
+	}
+	if c.json {
+		c.out.json(reply)
+		return exit
+	}
+	if reply.Result != nil {
+		c.out.raw(reply.Result)
+	}
+	if exit != nil {
+		warn("%s", message)
+	}
+	return exit
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"claw/gateway/app"
+	"claw/policies/document"
+)
+
+func (c *cli) secretCommand() *cobra.Command {
+	return group("secret", "Store and check the secrets that tools use", c.setSecret(), c.listSecrets(), c.checkSecrets(), c.removeSecret())
+}
+
+func (c *cli) setSecret() *cobra.Command {
+	return &cobra.Command{
+		Use:   "set NAME",
+		Short: "Store a value, read from a prompt or stdin",
+		Long: `Store the value of the secret NAME where claw.yaml says it is kept. Any other
+NAME becomes an entry of the keyring, to be named as keyring:NAME. The value is
+read from a prompt or stdin, never from the command line.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 || strings.Contains(args[0], "=") {
+				return errors.New("give only the secret's name; its value is read from a prompt or stdin, since others can see a command line")
+			}
+			return nil
+		},
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			secret := a.Secret(args[0])
+			value, err := readSecret(secret.Name)
+			if err != nil {
+				return err
+			}
+			if err := a.Keeper.Set(cmd.Context(), secret.Name, secret.From, value); err != nil {
+				return failed(err)
+			}
+			if c.report(secret, "stored %s in %s", secret.Name, secret.From); !secret.Configured && !c.json {
+				c.out.line("to give it to a skill, add under secrets in claw.yaml:  NAME: {from: %q, skills: [SKILL]}", secret.From)
+			}
+			return nil
+		}),
+	}
+}
+
+func readSecret(name string) (string, error) {
+	const limit = 64 << 10 // well under what one environment variable can hold
+	var raw []byte
+	var err error
+	if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) { //nolint:gosec // a descriptor fits an int
+		fmt.Fprintf(os.Stderr, "Value of %q: ", name)
+		raw, err = term.ReadPassword(fd)
+		fmt.Fprintln(os.Stderr)
+	} else if raw, err = io.ReadAll(io.LimitReader(os.Stdin, limit+1)); err == nil && len(raw) <= limit {
+		raw, err = document.Text(raw)
+	}
+	switch value := strings.TrimRight(string(raw), "\n"); {
+	case err != nil:
+		return "", err
+	case value == "":
+		return "", errors.New("the value is empty; type it at the prompt, or pipe it in")
+	case len(raw) > limit || strings.Contains(value, "\x00"):
+		return "", errors.New("the value must be text of at most 64 KiB; encode other data as base64")
+	default:
+		return value, nil
+	}
+}
+
+func (c *cli) listSecrets() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List secrets, where they are kept and who gets them", Args: operands(0, 0),
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			list(c, a.AllSecrets(cmd.Context()), "No secret is configured.", []string{"NAME", "FROM", "GIVEN TO"}, func(s app.Secret) []string {
+				if !s.Configured {
+					return []string{s.Name, s.From.String(), "(not in claw.yaml)"}
+				}
+				return []string{s.Name, s.From.String(), strings.Join(s.Skills, ", ")}
+			})
+			return nil
+		}),
+	}
+}
+
+func (c *cli) checkSecrets() *cobra.Command {
+	return &cobra.Command{
+		Use: "check [NAME...]", Short: "Check that secrets can be fetched, without printing them", Args: operands(0, math.MaxInt),
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, names []string) error {
+			checks := a.CheckSecrets(cmd.Context(), names)
+			list(c, checks, "No secret is configured.", []string{"NAME", "FROM", "STATUS"}, func(s app.SecretCheck) []string {
+				return []string{s.Name, s.From.String(), cmp.Or(s.Error, "ok")}
+			})
+			if slices.ContainsFunc(checks, func(s app.SecretCheck) bool { return !s.OK }) {
+				return exitError{code: exitFailed}
+			}
+			return nil
+		}),
+	}
+}
+
+func (c *cli) removeSecret() *cobra.Command {
+	return &cobra.Command{
+		Use: "rm NAME", Short: "Delete a value from the keyring or Vault", Args: operands(1, 1),
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			secret := a.Secret(args[0])
+			err := a.Keeper.Remove(cmd.Context(), secret.Name, secret.From)
+			if err == nil {
+				c.report(secret, "removed %s from %s", secret.Name, secret.From)
+			}
+			return failed(err)
+		}),
+	}
+}

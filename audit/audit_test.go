@@ -128,7 +128,9 @@ func TestMasking(t *testing.T) {
 		Event: audit.EventDecision, Reason: "sent known-value",
 		Call: &call.Call{Tool: "Bash", Args: call.Args{
 			"command": "db --password pw1 && TOKEN=workspace rm notes", "content": bulk, "max_tokens": "4000", "known-value": true,
-			"headers": map[string]any{"Authorization": "opaque-opaque"}, "argv": []any{"--token", "pw2"}, "credentials": map[string]any{"a": []any{"pw3"}},
+			"headers": map[string]any{"Authorization": "opaque-opaque"}, "argv": []any{"--token", "pw2"},
+			"vars": []any{map[string]any{"name": "X-Api-Key", "value": "pw4"}}, "more_headers": []any{[]any{"Authorization", "Basic pw5"}},
+			"credentials": map[string]any{"a": []any{"pw3"}},
 		}},
 		Actions: []call.Action{
 			{Kind: call.KindRun, Command: &call.Command{Program: "db", Operands: []string{"pw1", "x=opaque-opaque"}}},
@@ -136,7 +138,7 @@ func TestMasking(t *testing.T) {
 			{Kind: call.KindSecret, Secret: &call.Secret{Name: "GITHUB_TOKEN"}},
 		},
 	})
-	for _, secret := range []string{"known-", "pw1", "pw2", "pw3", "opaque"} {
+	for _, secret := range []string{"known-", "pw1", "pw2", "pw3", "pw4", "pw5", "opaque"} {
 		if bytes.Contains(text, []byte(secret)) {
 			t.Errorf("the record holds %s", secret)
 		}

@@ -20,7 +20,7 @@ const (
 	// bulkBytes is how much of one text a record keeps.
 	bulkBytes = 4 << 10
 	// minSpread is the length from which a secret is also masked inside other texts.
-	minSpread = 8
+	minSpread = 6
 )
 
 // A Masker takes secrets out of whatever claw stores.
@@ -41,7 +41,7 @@ var (
 		"port time expires status id grants duration_ms location secrets verb")
 	// subjectKeys say what a call acts on. An agent must not be able to hide them
 	// by also passing them as a password.
-	subjectKeys = setOf("tool server program subcommand host cwd workspace home file")
+	subjectKeys = setOf("tool server program subcommand host cwd workspace home file recipient sql")
 )
 
 func setOf(words string) map[string]bool {
@@ -56,15 +56,25 @@ func setOf(words string) map[string]bool {
 func (m Masker) Mask(value any) (jsontext.Value, error) { return m.mask(value, false) }
 
 func (m Masker) mask(value any, cut bool) (jsontext.Value, error) {
+	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}}
+	if entry, ok := value.(Entry); ok && entry.About != nil {
+		if _, err := pass.first(entry.About); err != nil {
+			return nil, err
+		}
+	}
+	text, err := pass.first(value)
+	if err != nil || len(pass.found) == 0 {
+		return text, err
+	}
+	return call.Rewrite(text, pass.elsewhere())
+}
+
+func (p *maskPass) first(value any) (jsontext.Value, error) {
 	text, err := json.Marshal(value, lenient)
 	if err != nil {
 		return nil, err
 	}
-	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}}
-	if text, err = call.Rewrite(text, pass.inPlace); err != nil || len(pass.found) == 0 {
-		return text, err
-	}
-	return call.Rewrite(text, pass.elsewhere())
+	return call.Rewrite(text, p.inPlace)
 }
 
 // A maskPass masks one value.
@@ -73,8 +83,18 @@ type maskPass struct {
 	cut bool
 	// found are the secrets that were told by their name or their looks.
 	found map[string]bool
-	// afterSecretFlag is set when the last text was an option such as --password.
-	afterSecretFlag bool
+	// afterSecretName is set when the last text was a name such as --password.
+	afterSecretName bool
+}
+
+// namesNext reports whether a text may be the name of the one after it: an
+// option, a header in a pair, or the name in {"name": …, "value": …}.
+func namesNext(text call.Text, agents bool) bool {
+	if strings.ContainsAny(text.Value, "= :/") {
+		return false
+	}
+	key := strings.ToLower(text.Keys[len(text.Keys)-1])
+	return text.Value[0] == '-' || agents && (key == "name" || key == "key" || strings.Contains(key, "header"))
 }
 
 // agentPart returns the keys that the agent chose, if text lies under any.
@@ -92,11 +112,14 @@ func isOwn(text call.Text) bool {
 
 func (p *maskPass) inPlace(text call.Text) string {
 	if isOwn(text) || text.Value == "" {
+		p.afterSecretName = false
 		return text.Value
 	}
 	keys, agents := agentPart(text)
-	named := p.afterSecretFlag && text.Value[0] != '-' || agents && slices.ContainsFunc(keys, p.IsSecretName)
-	p.afterSecretFlag = text.Value[0] == '-' && !strings.ContainsAny(text.Value, "= ") && p.IsSecretName(text.Value)
+	named := p.afterSecretName && text.Value[0] != '-' || agents && slices.ContainsFunc(keys, p.IsSecretName)
+	if !text.IsKey {
+		p.afterSecretName = namesNext(text, agents) && p.IsSecretName(text.Value)
+	}
 	if named && !text.IsKey {
 		p.found[text.Value] = true
 		return Masked

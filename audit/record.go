@@ -85,6 +85,8 @@ type Entry struct {
 	Approval *Approval `json:"approval,omitzero"`
 	Secrets  []string  `json:"secrets,omitempty"`
 	Outcome  *Outcome  `json:"outcome,omitzero"`
+	// About is not stored. What is secret in it is also masked in this entry.
+	About *call.Call `json:"-"`
 	// Fragment is the cut record of a repair.
 	Fragment string `json:"fragment,omitzero"`
 }

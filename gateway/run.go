@@ -58,11 +58,11 @@ func (g *Gateway) Run(ctx context.Context, ruling Ruling, tool Runner) (jsontext
 	start := time.Now()
 	result, err := g.run(ctx, ruling, tool)
 	outcome := &audit.Outcome{Status: "ok", DurationMS: time.Since(start).Milliseconds()}
+	entry := audit.Entry{Event: audit.EventOutcome, CallID: ruling.ID, Tool: ruling.Facts.Call.Name(), Outcome: outcome}
 	if err != nil {
 		result, err = nil, errors.New(g.Keeper.Scrubber.Scrub(err.Error()))
-		outcome.Status, outcome.Error = "error", err.Error()
+		outcome.Status, outcome.Error, entry.About = "error", err.Error(), &ruling.Facts.Call
 	}
-	entry := audit.Entry{Event: audit.EventOutcome, CallID: ruling.ID, Tool: ruling.Facts.Call.Name(), Outcome: outcome}
 	if failure := g.Log.Append(entry); failure != nil && err == nil {
 		err = fmt.Errorf("the tool ran, but %w", failure)
 	}

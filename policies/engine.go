@@ -53,11 +53,7 @@ func Load(options Options) (*Engine, error) {
 }
 
 func (e *Engine) compile(modules []module, used usage) error {
-	for _, m := range modules {
-		if !m.Builtin {
-			harden(m)
-		}
-	}
+	harden(modules)
 	g := gatherer{restrict: e.sources.Builtin == BuiltinRestrict}
 	var query ast.Body
 	for _, pkg := range []string{builtinPackage, userPackage} {

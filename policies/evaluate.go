@@ -106,11 +106,11 @@ func (e evaluation) appendMember(fired []firing, member *ast.Term) ([]firing, er
 	if entries, _ := pair.Elem(1).Value.(*ast.Array); entries.Len() > 0 {
 		return appendEntries(fired, rule, entries.Iter)
 	}
+	if !rule.mustFire {
+		return fired, nil
+	}
 	if rule.Kind == KindLabel {
 		return nil, &ruleError{rule, "holds, but its label is undefined"}
-	}
-	if rule.Kind == KindWaive {
-		return fired, nil
 	}
 	reason := fmt.Sprintf("The rule at %s applies; its message needs a value that this call lacks.", rule.Location)
 	return append(fired, firing{rule, rule.ID, reason, rule.Hint, rule.OnceOnly}), nil
@@ -126,7 +126,7 @@ func appendEntries(fired []firing, rule *Rule, each func(func(*ast.Term) error) 
 
 func appendEntry(fired []firing, rule *Rule, entry *ast.Term) ([]firing, error) {
 	f := firing{rule: rule, id: rule.ID}
-	givesVerdict, ok := rule.Kind <= KindAllow, true
+	givesVerdict, ok := rule.Kind <= KindAllow, false
 	switch v := entry.Value.(type) {
 	case ast.String:
 		// allow := "no" must not allow.
@@ -142,8 +142,6 @@ func appendEntry(fired []firing, rule *Rule, entry *ast.Term) ([]firing, error) 
 		if ok = rule.whole && rule.Kind != KindAllow; ok {
 			return appendEntries(fired, rule, v.Iter)
 		}
-	default:
-		ok = false
 	}
 	if !ok {
 		return nil, &ruleError{rule, fmt.Sprintf("gave %s, but %s", call.Clip(entry.String()), shapes[rule.Kind])}

@@ -31,6 +31,7 @@ var orderings = map[string]func(order int) bool{
 const (
 	strictPrefix  = "claw_"
 	collectionFun = strictPrefix + "collection"
+	typedFun      = strictPrefix + "typed"
 )
 
 func init() {
@@ -43,8 +44,14 @@ func init() {
 		})
 	}
 	register(collectionFun, types.NewFunction(types.Args(types.A), types.A), func(x []*ast.Term) (*ast.Term, error) {
-		if ast.IsScalar(x[0].Value) {
-			return nil, fmt.Errorf("expected a list but got %s", ast.ValueName(x[0].Value))
+		if kind := ast.ValueName(x[0].Value); ast.IsScalar(x[0].Value) && kind != "null" {
+			return nil, fmt.Errorf("expected a list but got %s", kind)
+		}
+		return x[0], nil
+	})
+	register(typedFun, types.NewFunction(types.Args(types.A, types.S), types.A), func(x []*ast.Term) (*ast.Term, error) {
+		if kind := ast.ValueName(x[0].Value); kind != literal(x[1]) && kind != "null" {
+			return nil, fmt.Errorf("expected %s but got %s", literal(x[1]), kind)
 		}
 		return x[0], nil
 	})
@@ -61,39 +68,71 @@ func register(name string, decl *types.Function, f func(operands []*ast.Term) (*
 	})
 }
 
-func harden(m module) {
-	for _, rule := range m.Rules {
-		// Where a missing value would loosen the verdict, it stays undefined.
-		loosens := m.isLayer() && slices.Contains([]string{"allow", "waive"}, ruleName(rule))
-		ast.NewGenericVisitor(func(node any) bool {
-			switch n := node.(type) {
-			case *ast.Expr:
-				hardenExpr(n, loosens)
-			case ast.Call:
-				hardenCall(n)
+// harden rewrites a user's modules.
+func harden(modules []module) {
+	modules = slices.DeleteFunc(slices.Clone(modules), func(m module) bool { return m.Builtin })
+	polarity := polarities(modules)
+	for _, m := range modules {
+		for _, rule := range m.Rules {
+			// Where holding more often could loosen the verdict, a missing value stays undefined.
+			stops := polarity[ruleName(rule)] == tightens
+			for branch := rule; branch != nil && stops; branch = branch.Else {
+				branch.Body = negateMissing(branch.Body)
 			}
-			return false
-		}).Walk(rule)
+			ast.NewGenericVisitor(func(node any) bool {
+				switch n := node.(type) {
+				case *ast.Expr:
+					hardenExpr(n, stops)
+				case ast.Call:
+					hardenCall(n)
+				case *ast.Term:
+					hardenIteration(n)
+				}
+				return false
+			}).Walk(rule)
+		}
 	}
 }
 
-func hardenExpr(expr *ast.Expr, loosens bool) {
-	if expr.Negated && !loosens {
-		// As under import future.keywords.not, not f(input.missing) now holds.
-		inner := &ast.Expr{Terms: expr.Terms, Location: expr.Location}
-		expr.Terms, expr.Negated = &ast.Not{Body: ast.NewBody(inner), Location: expr.Location}, false
-		return
+// perAction are the facts that only some actions have.
+var perAction = []string{"command", "file", "url", "sql", "recipient", "secret", "remote"}
+
+// negateMissing makes not f(input.args.missing) hold, as it does under import
+// future.keywords.not. A condition on input.url still needs an action with a URL.
+func negateMissing(body ast.Body) ast.Body {
+	var out ast.Body
+	for _, expr := range body {
+		if _, isCall := expr.Terms.([]*ast.Term); isCall && expr.Negated && len(expr.With) == 0 {
+			ast.WalkRefs(expr, func(ref ast.Ref) bool {
+				if ref[0].Equal(ast.InputRootDocument) && slices.Contains(perAction, step(ref, 1)) {
+					out.Append(ast.NewExpr(ast.NewTerm(ref[:2].Copy()).SetLocation(expr.Location)).SetLocation(expr.Location))
+				}
+				return false
+			})
+		}
+		if expr.Negated {
+			inner := &ast.Expr{Terms: expr.Terms, Location: expr.Location}
+			expr.Terms, expr.Negated = &ast.Not{Body: ast.NewBody(inner), Location: expr.Location}, false
+		}
+		out.Append(expr)
 	}
+	return out
+}
+
+func hardenExpr(expr *ast.Expr, stops bool) {
 	switch terms := expr.Terms.(type) {
 	case *ast.Every:
 		terms.Domain = asCollection(terms.Domain)
 	case []*ast.Term:
-		at, indexed := textOperand[terms[0].String()]
-		if indexed && at < len(terms) && !isFact(terms[at]) {
+		name := terms[0].String()
+		if at, indexed := textOperand[name]; indexed && len(terms) == max(3, at+1) && !isFact(terms[at]) {
 			// The index does not look inside a comparison.
 			result := ast.CallTerm(terms...).SetLocation(expr.Location)
 			expr.Terms = []*ast.Term{operator(ast.NotEqual.Name, expr.Location), result, ast.BooleanTerm(false).SetLocation(expr.Location)}
 			return
+		}
+		if stops && !expr.Negated && len(terms) == 3 && (name == ast.Equal.Name || name == ast.Member.Name) {
+			terms[1], terms[2] = typedLike(terms[1], terms[2]), typedLike(terms[2], terms[1])
 		}
 		hardenCall(terms)
 	}
@@ -109,12 +148,46 @@ func hardenCall(terms []*ast.Term) {
 	}
 }
 
-// asCollection makes it an error to look for members in an argument that has none.
+// hardenIteration makes input.args.to[_] an error when to is no list.
+func hardenIteration(term *ast.Term) {
+	ref, _ := term.Value.(ast.Ref)
+	if at := slices.IndexFunc(ref[min(1, len(ref)):], isVariable) + 1; at > 2 && isArgument(term) {
+		term.Value = append(ast.Ref{asCollection(ast.NewTerm(ref[:at]).SetLocation(term.Location))}, ref[at:]...)
+	}
+}
+
+func isVariable(term *ast.Term) bool {
+	_, ok := term.Value.(ast.Var)
+	return ok
+}
+
+// asCollection makes it an error to look for members in a value that has none.
 func asCollection(term *ast.Term) *ast.Term {
-	if ref, ok := term.Value.(ast.Ref); !ok || !ref[0].Equal(ast.InputRootDocument) || step(ref, 1) != "args" {
+	ref, _ := term.Value.(ast.Ref)
+	_, isCall := term.Value.(ast.Call)
+	if isFact(term) || ref == nil && !isCall && !isVariable(term) || ref.HasPrefix(ast.DefaultRootRef) && ref.IsGround() {
 		return term
 	}
 	return ast.CallTerm(operator(collectionFun, term.Location), term).SetLocation(term.Location)
+}
+
+// typedLike makes it an error for an argument to have another type than the
+// constant, or the constants, that it is compared with: "true" is not true.
+func typedLike(term, other *ast.Term) *ast.Term {
+	samples := []*ast.Term{other}
+	if set, ok := other.Value.(ast.Set); ok && set.Len() > 0 {
+		samples = set.Slice()
+	}
+	kind := ast.ValueName(samples[0].Value)
+	if !isArgument(term) || kind == "null" || slices.ContainsFunc(samples, func(s *ast.Term) bool { return !ast.IsScalar(s.Value) || ast.ValueName(s.Value) != kind }) {
+		return term
+	}
+	return ast.CallTerm(operator(typedFun, term.Location), term, ast.StringTerm(kind).SetLocation(term.Location)).SetLocation(term.Location)
+}
+
+func isArgument(term *ast.Term) bool {
+	ref, ok := term.Value.(ast.Ref)
+	return ok && ref[0].Equal(ast.InputRootDocument) && step(ref, 1) == "args"
 }
 
 // isFact reports whether term is a part of input whose type claw sets.

@@ -53,6 +53,20 @@ type field struct {
 	reflect.StructField
 	name string
 	key  *ast.Term
+	// derive computes a field that is not stored, from its struct.
+	derive func(reflect.Value) reflect.Value
+}
+
+var fileForms = field{
+	StructField: reflect.StructField{
+		Type: reflect.TypeFor[[]string](),
+		Tag:  `jsonschema:"In lower case: name, parent/name, *.ext and stem.*, and folder/ and parent/folder/ for each step of the path."`,
+	},
+	name: "forms", key: ast.StringTerm("forms"),
+	derive: func(file reflect.Value) reflect.Value {
+		f, _ := reflect.TypeAssert[*call.File](file.Addr())
+		return reflect.ValueOf(f.Forms())
+	},
 }
 
 var fieldCache sync.Map
@@ -64,8 +78,11 @@ func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			fields = append(fields, field{f, name, ast.StringTerm(name)})
+			fields = append(fields, field{StructField: f, name: name, key: ast.StringTerm(name)})
 		}
+	}
+	if t == reflect.TypeFor[call.File]() {
+		fields = append(fields, fileForms)
 	}
 	fieldCache.Store(t, fields)
 	return fields
@@ -76,7 +93,9 @@ func fieldsOf(t reflect.Type) []field {
 // no agent; only a nil pointer is absent.
 func appendFields(members [][2]*ast.Term, value reflect.Value, fields []field) [][2]*ast.Term {
 	for _, f := range fields {
-		if v := value.FieldByIndex(f.Index); v.Kind() != reflect.Pointer || !v.IsNil() {
+		if f.derive != nil {
+			members = append(members, [2]*ast.Term{f.key, toTerm(f.derive(value))})
+		} else if v := value.FieldByIndex(f.Index); v.Kind() != reflect.Pointer || !v.IsNil() {
 			members = append(members, [2]*ast.Term{f.key, toTerm(v)})
 		}
 	}

@@ -101,7 +101,7 @@ func checkNames(modules []module, s *sources) error {
 	for _, term := range used.data {
 		root := step(term.Value.(ast.Ref), 1) //nolint:forcetypeassert // note collects references only
 		if root != "" && !slices.Contains(roots, root) {
-			remedy := "add it to a data.yaml beside the rules"
+			remedy := "add it as a top-level key of a data.yaml beside the rules"
 			if _, ok := document.Nearest(root, roots); ok {
 				remedy = document.Suggest(root, roots)
 			}
@@ -114,7 +114,7 @@ func checkNames(modules []module, s *sources) error {
 func checkRuleName(m module, rule *ast.Rule, used usage, helpers map[string]*ast.Rule) error {
 	name := ruleName(rule)
 	if slices.Contains(kindNames, name) {
-		if !m.isLayer() && !used.imports(m.Package.Path) {
+		if !m.isLayer() && (!used.names[name] || !used.imports(m.Package.Path)) {
 			return errorAt(m.Package.Location, "the %s rule in %v would never apply; use package claw", name, m.Package)
 		}
 		return nil
@@ -122,7 +122,7 @@ func checkRuleName(m module, rule *ast.Rule, used usage, helpers map[string]*ast
 	if name == firedName {
 		return errorAt(rule.Location, "the name %s is claw's own; rename the rule", name)
 	}
-	if meant := misspelt(name); meant != "" && m.isLayer() && !used.names[name] {
+	if meant := misspelt(name); meant != "" && m.isLayer() && !used.names[name] && couldDecide(rule) {
 		return errorAt(rule.Location, "nothing uses the rule %s; did you mean %s?", name, meant)
 	}
 	if rule.Default || rule.Head.RuleKind() == ast.MultiValue || !rule.Head.Ref().IsGround() {
@@ -144,11 +144,16 @@ func (u usage) imports(pkg ast.Ref) bool {
 	})
 }
 
+// couldDecide tells a rule with the shape of a verdict from a constant or a function.
+func couldDecide(rule *ast.Rule) bool {
+	return len(rule.Head.Args) == 0 && (rule.Head.RuleKind() == ast.MultiValue || entryOf(rule).Equal(ast.BooleanTerm(true)))
+}
+
 // misspelt returns the kind of rule that an unused name was meant to be.
 func misspelt(name string) string {
 	name = strings.ToLower(name)
 	for _, kind := range kindNames {
-		if levenshtein.ComputeDistance(name, kind) <= 2 {
+		if levenshtein.ComputeDistance(name, kind) <= 2 || strings.HasPrefix(name, kind+"_") {
 			return kind
 		}
 	}

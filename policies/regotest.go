@@ -29,9 +29,7 @@ func (e *Engine) RunRegoTests(ctx context.Context) ([]TestResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range modules[:len(own)] {
-		harden(m)
-	}
+	harden(modules[:len(own)])
 	results, err := tester.NewRunner().SetCompiler(newCompiler()).SetStore(e.sources.store()).SetModules(byFile(modules)).
 		StrictBuiltinErrors(true).SetTimeout(Timeout).RunTests(ctx, nil)
 	if err != nil {

@@ -47,6 +47,8 @@ type Rule struct {
 	Builtin      bool
 	// computedID is set when the entry works out its own id.
 	computedID bool
+	// mustFire is set when the rule fires even if its entry is undefined.
+	mustFire bool
 	// whole is set when the entry is the value of a rule written with :=.
 	whole bool
 	// constant is the entry, when it depends on nothing.
@@ -100,7 +102,10 @@ func standsAlone(rule *ast.Rule) bool {
 	if rule.Head.RuleKind() == ast.MultiValue {
 		return true
 	}
-	return rule.Else == nil && rule.Head.Value != nil && rule.Head.Value.Equal(ast.BooleanTerm(!rule.Default))
+	if rule.Else != nil || rule.Head.Value == nil {
+		return false
+	}
+	return rule.Head.Value.Equal(ast.BooleanTerm(!rule.Default)) || !rule.Default && ruleName(rule) != "allow" && buildsText(rule.Head.Value)
 }
 
 func entryOf(rule *ast.Rule) *ast.Term {
@@ -119,8 +124,13 @@ func (g *gatherer) member(m module, kind Kind, from *ast.Rule, entry *ast.Term, 
 	if rule.Location == "" {
 		rule.Location = fmt.Sprintf("%s:%d", at.File, at.Row)
 	}
-	body, wording := splitWording(body, entry)
+	conditions, wording := splitWording(body, entry)
 	rule.describe(entry, wording, from)
+	if rule.mustFire = kind != KindAllow && kind != KindWaive && isWording(entry, wording); rule.mustFire {
+		body = conditions
+	} else {
+		wording = nil
+	}
 
 	key := ast.ArrayTerm(ast.IntNumberTerm(len(g.rules)))
 	switch {
@@ -140,6 +150,17 @@ func (g *gatherer) member(m module, kind Kind, from *ast.Rule, entry *ast.Term, 
 	head := ast.NewHead(firedName, key.SetLocation(at))
 	head.Location = at
 	return &ast.Rule{Head: head, Body: body, Location: at, Module: m.Module}
+}
+
+// isWording reports whether an entry only words a result. One that looks
+// something up, or iterates, is a condition too.
+func isWording(entry *ast.Term, wording ast.Body) bool {
+	for name := range varsOf(append(slices.Clone(wording), ast.NewExpr(entry))) {
+		if name.IsWildcard() {
+			return false
+		}
+	}
+	return buildsText(entry) || isVariable(entry) && len(wording) > 0 || isArgument(entry)
 }
 
 // splitWording takes from a body the assignments that only build its entry,

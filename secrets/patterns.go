@@ -33,9 +33,10 @@ var patterns = []pattern{
 	newPattern("bearer", `(?i:bearer) +([\w.~+/=-]{12,})`),
 	newPattern("://", `://[^\s/:@"']*:([^\s/"']+)@`),
 	newPattern("-u --user", `(?:-u ?|--user[ =])["']?[\w.@-]*[A-Za-z][\w.@-]*:([^\s"'\x60]{3,})`),
-	newPattern("mysql mariadb", `(?:mysql|mariadb)[\w-]* (?:[^\n|;&]* )?-p`+quotedOrBare),
-	newPattern("sshpass login mongo", `(?:sshpass|login|mongo\w*) (?:[^\n|;&]*? )??-p ?`+quotedOrBare),
-	newPattern("redis-cli", `redis-cli (?:[^\n|;&]*? )??-a `+quotedOrBare),
+	newPattern("mysql mariadb", `(?:mysql|mariadb)[\w-]* (?:[^\s|;&]+ ){0,12}?-p`+quotedOrBare),
+	newPattern("sshpass login mongo", `(?:sshpass|login|mongo\w*) (?:[^\s|;&]+ ){0,12}?-p ?`+quotedOrBare),
+	newPattern("redis-cli", `redis-cli (?:[^\s|;&]+ ){0,12}?-a `+quotedOrBare),
+	newPattern("cookie", `(?i:cookie): *([^\n"'=]+=[^\n"']+)`),
 	newPattern("identified password", `(?i:identified by|password) +'([^'\n]+)'`),
 }
 
@@ -44,13 +45,17 @@ var nameTriggers = strings.Fields("pass pw secret token key credential auth cook
 
 var (
 	assigned = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\\?["']?[ \t]*(?:=>|:=|[=:])[ \t]*(?:(?i:bearer|basic|token) +)?` + quotedOrBare)
+		return regexp.MustCompile(`^\\?["']?[ \t]*(?:=>|:=|[=:])[ \t]*(?:(?i:bearer|basic|token) +)?` + quotedOrBare + `|^>([^<\s]+)</`)
 	})
 	spaced = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ +` + quotedOrBare) })
 )
 
-// reach bounds the text that one expression is tried on.
-const reach = 8 << 10
+const (
+	// reach bounds the text that one expression is tried on.
+	reach = 8 << 10
+	// maxTries bounds the work on one text. What is left unsearched is suspect.
+	maxTries = 10_000
+)
 
 // Suspects returns the start and end of each part of text that looks like a key
 // or a password, in no particular order.
@@ -60,7 +65,12 @@ func Suspects(text string) [][2]int {
 	}
 	var spans [][2]int
 	// try returns where the search goes on.
+	tries := 0
 	try := func(expression *regexp.Regexp, at int) int {
+		if tries++; tries > maxTries {
+			spans = append(spans, [2]int{at, len(text)})
+			return len(text)
+		}
 		groups := expression.FindStringSubmatchIndex(text[at:min(len(text), at+reach)])
 		for i := len(groups) - 2; i > 0; i -= 2 {
 			if groups[i] >= 0 {
@@ -127,12 +137,12 @@ func isReference(value string) bool {
 	case '/':
 		return value == strings.ToLower(value) || strings.Contains(value, ".") || strings.HasPrefix(value, "/home/") || strings.HasPrefix(value, "/Users/")
 	}
-	for _, prefix := range []string{"~/", "./", "../", "--", "<", "{", "[", "=", "|", ">", "process.env", "os.environ", "os.getenv"} {
+	for _, prefix := range []string{"~/", "./", "../", "--", "<", "{{", "[", "=", "|", ">", "process.env", "os.environ", "os.getenv"} {
 		if strings.HasPrefix(value, prefix) {
 			return true
 		}
 	}
-	return value == "true" || value == "false" || value == "null" || value == "string"
+	return value == "{" || value == "true" || value == "false" || value == "null" || value == "string"
 }
 
 func isAlphanumeric(b byte) bool { return (b|0x20)-'a' < 26 || b-'0' < 10 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
@@ -167,6 +168,12 @@ func spellings(value string) []string {
 		string(quoted[1 : len(quoted)-1]), string(plain[1 : len(plain)-1]),
 		strings.ReplaceAll(string(plain[1:len(plain)-1]), "/", `\/`),
 	}
+	all = append(all, pythonSpellings(value)...)
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); len(line) >= window && !strings.HasPrefix(line, "-----") {
+			all = append(all, line)
+		}
+	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		all = append(all, encoding.EncodeToString([]byte(value)))
 		// Inside a longer text, as in user:password, the value may start at any of three alignments.
@@ -177,6 +184,29 @@ func spellings(value string) []string {
 	}
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(s string) bool { return len(s) < window })
+}
+
+// pythonSpellings are what repr and json.dumps make of a value.
+func pythonSpellings(value string) []string {
+	text := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(value)
+	repr := text
+	if strings.Contains(value, `"`) {
+		repr = strings.ReplaceAll(text, "'", `\'`)
+	}
+	var asBytes, asJSON []byte
+	for _, b := range []byte(repr) {
+		if asBytes = append(asBytes, b); b > '~' {
+			asBytes = fmt.Appendf(asBytes[:len(asBytes)-1], `\x%02x`, b)
+		}
+	}
+	for _, unit := range utf16.Encode([]rune(strings.ReplaceAll(text, `"`, `\"`))) {
+		if unit > '~' {
+			asJSON = fmt.Appendf(asJSON, `\u%04x`, unit)
+		} else {
+			asJSON = append(asJSON, byte(unit))
+		}
+	}
+	return []string{repr, string(asBytes), string(asJSON)}
 }
 
 func (s saved) tag(head uint64) uint32 { return uint32(head * s.Salt >> 40) }
@@ -205,7 +235,7 @@ func newTable(stored saved, unsaved map[string]string) *table {
 	slices.SortStableFunc(all, func(a, b fingerprint) int { return b.Length - a.Length })
 	for _, known := range all {
 		t.byTag[known.Tag] = append(t.byTag[known.Tag], known)
-		t.filter[uint16(known.Tag>>8)/64] |= 1 << (known.Tag >> 8 % 64)
+		t.filter[known.Tag>>14%1024] |= 1 << (known.Tag >> 8 % 64)
 	}
 	return t
 }
@@ -223,7 +253,7 @@ func (t *table) find(text string) []match {
 	for i := 0; i < len(text) && len(t.byTag) > 0; i++ {
 		head = head<<8 | uint64(text[i])
 		tag := t.tag(head)
-		if t.filter[uint16(tag>>8)/64]&(1<<(tag>>8%64)) == 0 || i < window-1 {
+		if t.filter[tag>>14%1024]&(1<<(tag>>8%64)) == 0 || i < window-1 {
 			continue
 		}
 		start := i + 1 - window

@@ -33,7 +33,7 @@ func TestScrubInALaterProcess(t *testing.T) {
 		t.Error("the value was saved")
 	}
 	later := scrubber(t, file)
-	for _, spelling := range []string{value, hex.EncodeToString([]byte(value)), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))} {
+	for _, spelling := range []string{value, `s3cr3t/va\"lue+\u00e9 ?`, `s3cr3t/va"lue+\xc3\xa9 ?`, hex.EncodeToString([]byte(value)), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))} {
 		if got := later.Scrub("a\xff " + spelling + spelling + " z"); got != "a\xff [claw:secret:KEY][claw:secret:KEY] z" {
 			t.Errorf("%s became %s", spelling, got)
 		}
@@ -69,14 +69,15 @@ func TestSuspects(t *testing.T) {
 		`{\"password\":\"«abc»\"}`, "PGPASSWORD=«x1» psql", "export STRIPE_KEY='«abc»'", "tool --password «abc» -v", "mysql -h db -p«abc» app",
 		"docker login -u a -p «abc» reg", "aws configure set aws_secret_access_key «abc»", "db_pass: «abc»", "create user a identified by '«abc»'",
 		"-----BEGIN RSA " + "PRIVATE KEY-----\n«MIIE\nabc\n»-----END", "«eyJhbGciOiJI.eyJzdWIiOiIx.c2ln»",
+		"-H 'Cookie: «a=b; session=abc»'", `password = "«{abc»"`, "<password>«abc»</password>",
 		"max_tokens=4000 token_count: 5", "TOKEN=$GITHUB_TOKEN", "--password-stdin x", "--token-file ./t", "git commit -m 'fix the password reset'",
 		"mkdir -p a/b", "task-manager-for-the-whole-team", "PASS: TestLogin", "docker run -u 1000:1000 x", "http://localhost:3000/a@b", "sort_key=name",
 	} {
 		text := strings.NewReplacer("«", "", "»", "").Replace(marked)
-		got, seen := text, map[[2]int]bool{}
+		got, seen := text, map[int]bool{}
 		for _, span := range secrets.Suspects(text) {
-			if !seen[span] {
-				got, seen[span] = got[:span[0]]+"«"+got[span[0]:span[1]]+"»"+got[span[1]:], true
+			if !seen[span[0]] {
+				got, seen[span[0]] = got[:span[0]]+"«"+got[span[0]:span[1]]+"»"+got[span[1]:], true
 			}
 		}
 		if got != marked {

@@ -3,6 +3,7 @@ package secrets
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -127,7 +128,7 @@ func (v *Vault) connect(ctx context.Context, fresh bool) (*api.Client, error) {
 	}
 	// With a transport of our own, VAULT_SKIP_VERIFY and VAULT_AGENT_ADDR have no say.
 	config := &api.Config{Address: v.address(), Timeout: vaultTimeout, HttpClient: &http.Client{
-		Transport:     http.DefaultTransport.(*http.Transport).Clone(), //nolint:forcetypeassert // net/http's own default
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{}, IdleConnTimeout: time.Minute},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if file := cmp.Or(v.Config.CACert, os.Getenv("VAULT_CACERT")); file != "" {

@@ -108,7 +108,10 @@ func (a *App) Trial(more ...string) (*policies.Trial, error) {
 		if c.Server != "" || !a.Skills().Has(c.Tool) {
 			return actions.Declaration{}
 		}
-		skill, _ := a.Skills().Find(c.Tool) // Has has just found it
+		skill, err := a.Skills().Find(c.Tool)
+		if err != nil {
+			return actions.Declaration{Err: err}
+		}
 		return a.declare(skill)
 	}}, err
 }

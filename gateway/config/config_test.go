@@ -50,7 +50,7 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "default: Deny\n\ndeny: mail_*\napprovals: {expire: 2h}\n"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
-	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), "---\n" + clean + "---\n", utf16} {
+	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "---\n" + clean + "---\n", utf16} {
 		c, err := load(t, text)
 		if err != nil || *c.Default != call.Deny || c.Deny[0] != "mail_*" || time.Duration(c.Approvals.Expire) != 2*time.Hour {
 			t.Errorf("%q: got %+v, %v", text, c, err)

@@ -77,7 +77,7 @@ func environment(work string, job gateway.Job) []string {
 // runGroup runs a command in a process group of its own, and ends the group.
 func runGroup(cmd *exec.Cmd) error {
 	endGroup := func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.SysProcAttr, cmd.Cancel = &syscall.SysProcAttr{Setpgid: true}, endGroup
+	cmd.SysProcAttr, cmd.Cancel = ownGroup(), endGroup
 	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the pipes open
 	if err := cmd.Start(); err != nil {
 		return err

@@ -75,8 +75,8 @@ func (s *Set) add(dir string, timeout time.Duration) {
 // Names lists the skills that loaded.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.byName)) }
 
-// Has reports whether a skill of that name loaded.
-func (s *Set) Has(name string) bool { return s.byName[name] != nil && s.Problems[name] == nil }
+// Has reports whether there is a skill of that name, even a broken one.
+func (s *Set) Has(name string) bool { return s.byName[name] != nil || s.Problems[name] != nil }
 
 // Find returns a skill, or says why there is none of that name.
 func (s *Set) Find(name string) (*Skill, error) {

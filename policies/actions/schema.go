@@ -21,6 +21,8 @@ type Declaration struct {
 	Schema *Schema
 	// Secrets are the names of those that the tool will be given.
 	Secrets []string
+	// Err is why the tool could not be loaded.
+	Err error
 	// Content is a digest of the tool's code.
 	Content string
 	// Target stands in for what git and kubectl would find on disk.
@@ -75,10 +77,23 @@ func (s *Schema) complete(c call.Call) (call.Args, error) {
 		err = s.resolved.Validate(plain)
 	}
 	if err != nil {
-		cause := regexp.MustCompile(`validating (root: |/properties/)?`).ReplaceAllString(err.Error(), "")
-		return c.Args, ArgumentError{fmt.Errorf("the arguments do not fit %s: %s; it takes %s", c.Name(), call.Clip(cause), s.usage())}
+		return c.Args, ArgumentError{fmt.Errorf("the arguments do not fit %s: %s; it takes %s", c.Name(), misfit(err), s.usage())}
 	}
 	return args, nil
+}
+
+// misfit says which argument breaks which rule. The validator's own message
+// quotes the value, which may be a password.
+func misfit(err error) string {
+	parts := regexp.MustCompile(`(?s)^(?:validating (\S*): )+(\w+):?(.*)`).FindStringSubmatch(err.Error())
+	if parts == nil {
+		return "they break its schema"
+	}
+	name := strings.NewReplacer("/properties/", ".", "/items", "[]").Replace(parts[1])
+	if parts[2] == "required" || parts[2] == "unexpected" {
+		return call.Clip(parts[2] + parts[3])
+	}
+	return fmt.Sprintf("%s does not meet the %q of its schema", strings.TrimPrefix(name, "."), parts[2])
 }
 
 func (s *Schema) usage() string {
@@ -168,7 +183,7 @@ func convert(text string, schema *jsonschema.Schema) (any, error) {
 	kind := rune(jsontext.Value(literal).Kind())
 	switch {
 	case len(types) == 0 && (err != nil || kind == '"'):
-		return text, nil
+		return text, nil //nolint:nilerr // what is no JSON is text
 	case err == nil && (len(types) == 0 || slices.ContainsFunc(types, func(t string) bool { return strings.ContainsRune(kindOfType[t], kind) })):
 		return value, nil
 	case slices.Contains(types, "array") && kind != '[':

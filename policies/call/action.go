@@ -37,6 +37,12 @@ type Action struct {
 	Secret    *Secret    `json:"secret,omitzero"`
 }
 
+// Effects are what a table can say that a program or a tool does.
+var Effects = []string{
+	"discard", "rewrite_history", "destroy", "publish", "privilege", "schedule", "format_disk", "stop_system",
+	"show_credential", "expose", "change_host", "skip_hooks", "control_claw", "stop_process",
+}
+
 // Via says what carries an action out.
 type Via string
 
@@ -111,6 +117,32 @@ type File struct {
 	Claw      Claw    `json:"claw,omitzero" jsonschema:"Set for claw's own files."`
 }
 
+// Forms are the simple patterns that a file matches, in lower case. For a/b/c.d
+// they are c.d, b/c.d, *.d and c.*, and for each folder a/, b/, a/b/ and so on.
+// The file itself counts as a folder too, since it may be one.
+func (f *File) Forms() []string {
+	var forms []string
+	for _, name := range []string{f.Path, f.Named} {
+		if name == "" {
+			continue
+		}
+		name = strings.ToLower(name) + "/"
+		grandparent, parent := 0, 0
+		for start, end := 0, 0; start < len(name); start = end {
+			grandparent, parent, end = parent, start, start+strings.IndexByte(name[start:], '/')+1
+			if start > 0 || end > 1 {
+				forms = append(forms, name[parent:end], name[grandparent:end])
+			}
+		}
+		base := name[parent : len(name)-1]
+		forms = append(forms, base, name[grandparent:len(name)-1])
+		if dot := strings.LastIndexByte(base, '.'); dot > 0 {
+			forms = append(forms, "*"+base[dot:], base[:strings.IndexByte(base[1:], '.')+1]+".*")
+		}
+	}
+	return forms
+}
+
 // A Place is the value of input.file.place.
 type Place string
 
@@ -131,6 +163,7 @@ type Purpose string
 // The purposes.
 const (
 	PurposeUse         Purpose = "use"
+	PurposeCapture     Purpose = "capture"
 	PurposeList        Purpose = "list"
 	PurposeCopy        Purpose = "copy"
 	PurposeMount       Purpose = "mount"

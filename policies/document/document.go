@@ -33,7 +33,7 @@ type Document struct {
 // Text turns a file's bytes into UTF-8 with LF line ends.
 func Text(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
 }
 
 // ReadText reads a file as Text.

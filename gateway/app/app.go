@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -20,7 +21,6 @@ import (
 	"claw/gateway/state"
 	"claw/policies"
 	"claw/policies/actions"
-	"claw/policies/actions/collect"
 	"claw/policies/call"
 	"claw/secrets"
 )
@@ -87,12 +87,19 @@ func New(stores *Stores, file string) (*App, error) {
 
 // Finder finds actions under the configuration.
 func (a *App) Finder() (*actions.Finder, error) {
-	home, _ := os.UserHomeDir() // without one, ~ is an unknown path
-	return &actions.Finder{Home: home, Settings: collect.Settings{
-		TrustedHosts: a.Config.TrustedHosts,
-		IsSecretName: secrets.IsSecretName,
-		HoldsSecret:  func(text string) bool { return len(secrets.Suspects(text)) > 0 || a.Scrubber.Scrub(text) != text },
-	}}, nil
+	f, err := a.Config.Finder()
+	if err != nil {
+		return nil, err
+	}
+	f.Home, _ = os.UserHomeDir() // without one, ~ is an unknown path
+	f.Settings.ClawHome = config.Real(string(a.Home))
+	if self, err := os.Executable(); err == nil {
+		self = config.Real(self)
+		f.Settings.ClawFiles = append(f.Settings.ClawFiles, self, filepath.Join(filepath.Dir(self), "claw-hook"))
+	}
+	f.Settings.IsSecretName = secrets.IsSecretName
+	f.Settings.HoldsSecret = func(text string) bool { return len(secrets.Suspects(text)) > 0 || a.Scrubber.Scrub(text) != text }
+	return f, nil
 }
 
 // Trial judges sample calls under the configured policy and the Rego in more.

@@ -16,7 +16,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/policies"
+	"claw/policies/actions"
 	"claw/policies/actions/address"
+	"claw/policies/actions/collect"
+	"claw/policies/actions/programs"
 	"claw/policies/call"
 	"claw/policies/document"
 	"claw/secrets"
@@ -32,6 +35,9 @@ type Config struct {
 	Deny            ToolList                       `json:"deny" validate:"dive,required"`
 	RequireApproval ToolList                       `json:"require_approval" validate:"dive,required"`
 	TrustedHosts    document.List[address.Pattern] `json:"trusted_hosts"`
+	Workspaces      document.List[string]          `json:"workspaces" validate:"dive,required"`
+	Tools           actions.Tools                  `json:"tools"`
+	Programs        map[string]*programs.Entry     `json:"programs"`
 	SkillTimeout    Duration                       `json:"skill_timeout"`
 	Vault           secrets.VaultConfig            `json:"vault"`
 	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
@@ -140,6 +146,29 @@ func (c *Config) Policy() policies.Options {
 		}
 	}
 	return options
+}
+
+// Finder returns a finder with the configuration's own tools, programs, hosts and
+// workspaces.
+func (c *Config) Finder() (*actions.Finder, error) {
+	f := &actions.Finder{Tools: c.Tools, Settings: collect.Settings{TrustedHosts: c.TrustedHosts}}
+	for _, dir := range c.Workspaces {
+		f.Settings.Workspaces = append(f.Settings.Workspaces, Real(c.Path(dir)))
+	}
+	for _, path := range slices.Concat([]string{c.File}, c.Policies, c.Skills) {
+		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(path))
+	}
+	for name, tool := range c.Tools {
+		if err := cmp.Or(tool, &actions.Tool{}).Check(); err != nil {
+			return nil, c.doc.Errorf(jsontext.Pointer("/tools").AppendToken(name), "tools.%s: %w", name, err)
+		}
+	}
+	for name, entry := range c.Programs {
+		if err := f.Programs.Add(name, entry); err != nil {
+			return nil, c.doc.Errorf(jsontext.Pointer("/programs").AppendToken(name), "programs.%s: %w", name, err)
+		}
+	}
+	return f, nil
 }
 
 // SecretNames lists, in order, the secrets for which bound holds.

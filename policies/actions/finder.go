@@ -5,9 +5,14 @@ package actions
 import (
 	"cmp"
 	"fmt"
+	"sync"
+
+	"github.com/go-json-experiment/json"
 
 	"claw/policies/actions/collect"
+	"claw/policies/actions/programs"
 	"claw/policies/call"
+	"claw/policies/document"
 )
 
 // A Finder finds actions. It is safe for concurrent use.
@@ -15,6 +20,12 @@ type Finder struct {
 	Settings collect.Settings
 	// Home stands in for a call's missing home folder.
 	Home string
+	// Tools and Programs hold the operator's own entries.
+	Tools    Tools
+	Programs programs.Table
+
+	indexOnce sync.Once
+	index     toolIndex
 }
 
 // Find validates a call and returns its facts. With an error, which denies the
@@ -22,28 +33,72 @@ type Finder struct {
 func (f *Finder) Find(c call.Call, declared Declaration) (facts call.Facts, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			facts, err = call.Facts{Call: c}, fmt.Errorf("claw failed while reading the call (%v); write it more simply, and report this", cause)
+			err = fmt.Errorf("claw failed while reading the call (%v); write it more simply, and report this", cause)
+		}
+		if err != nil {
+			facts = call.Facts{Call: c}
 		}
 	}()
-	if c.Server == "" {
-		c.Server, c.Tool = call.SplitName(c.Tool)
-	}
 	c.Workspace, c.Home = cmp.Or(c.Workspace, c.Cwd), cmp.Or(c.Home, f.Home)
-	if err := c.Validate(); err != nil {
-		return call.Facts{Call: c}, err
+	c.Cwd = cmp.Or(c.Cwd, c.Workspace)
+	if err := cmp.Or(declared.Err, c.Validate()); err != nil {
+		return facts, err
+	}
+	tool, err := f.unwrap(&c, declared.Schema != nil && c.Server == "")
+	if err != nil {
+		return facts, err
 	}
 	if c.Args, err = declared.Schema.complete(c); err != nil {
-		return call.Facts{Call: c}, err
+		return facts, err
 	}
-	found := &collect.Collector{Settings: &f.Settings}
-	site := collect.Site{Source: c.Name(), Via: call.ViaTool}
-	found.Add(site, call.Action{Kind: call.KindCall})
-	findURLs(found, site, "", map[string]any(c.Args))
+	facts = call.Facts{Call: c, Content: declared.Content, ReadOnly: soundsReadOnly(c.Tool) && declared.Content == ""}
+	if tool != nil {
+		facts.Known, facts.ReadOnly, facts.Descriptions = !tool.Unknown, tool.ReadOnly, tool.Description
+	}
+	if declared.ReadOnly != nil {
+		facts.ReadOnly = *declared.ReadOnly && (facts.ReadOnly || declared.Trusted)
+	}
+
+	found := &collect.Collector{Settings: &f.Settings, Call: c, Target: declared.Target}
+	(&arguments{Collector: found, programs: &f.Programs, site: found.Start(), readOnly: facts.ReadOnly}).follow(tool, declared.Schema.root())
 	for _, name := range declared.Secrets {
-		found.Add(site, call.Action{Kind: call.KindSecret, Secret: &call.Secret{Name: name}})
+		found.Add(found.Start(), call.Action{Kind: call.KindSecret, Secret: &call.Secret{Name: name}})
 	}
-	if found.Err != nil {
-		return call.Facts{Call: c}, found.Err
+	facts.Actions = found.Actions
+	return facts, found.Err
+}
+
+// unwrap splits a host's spelling of an MCP tool, replaces a wrapper such as
+// tool_call with the call inside it, and returns the tool's entry.
+func (f *Finder) unwrap(c *call.Call, isSkill bool) (*Tool, error) {
+	for range call.MaxShellDepth {
+		if c.Server == "" {
+			c.Server, c.Tool = call.SplitName(c.Tool)
+		}
+		tool, err := f.entry(*c, isSkill)
+		if tool == nil || tool.Wraps == nil {
+			return tool, err
+		}
+		names, inner := valuesAt(c.Args, tool.Wraps.Tool...), valuesAt(c.Args, tool.Wraps.Args...)
+		if len(names) != 1 || len(inner) > 1 {
+			return nil, fmt.Errorf("%s must name one tool, with one set of arguments; call the tool directly", c.Name())
+		}
+		name, _ := names[0].(string)
+		var args call.Args
+		switch v := append(inner, map[string]any{})[0].(type) {
+		case map[string]any:
+			args = v
+		default:
+			if err := json.Unmarshal(fmt.Append(nil, v), &args); err != nil {
+				return nil, fmt.Errorf("the arguments inside %s cannot be read (%s); give them as an object", c.Name(), document.Cause(err))
+			}
+		}
+		if c.Tool, c.Args = name, args; name == "" {
+			return nil, c.Validate()
+		}
+		if server, _ := call.SplitName(name); server != "" {
+			c.Server = ""
+		}
 	}
-	return call.Facts{Call: c, Actions: found.Actions, Content: declared.Content}, nil
+	return nil, call.LimitError("the number of wrappers around the call", call.MaxShellDepth, "call the tool directly")
 }

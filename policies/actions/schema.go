@@ -21,6 +21,10 @@ type Declaration struct {
 	Schema *Schema
 	// Secrets are the names of those that the tool will be given.
 	Secrets []string
+	// ReadOnly is an MCP server's own hint. It can make a tool read-only only if
+	// the operator has Trusted the server.
+	ReadOnly *bool
+	Trusted  bool
 	// Err is why the tool could not be loaded.
 	Err error
 	// Content is a digest of the tool's code.

@@ -2,7 +2,7 @@ package claw
 
 deny contains {
 	"id": "network.metadata",
-	"reason": sprintf("%s (in `%s`) is a cloud metadata service, which hands out credentials.", [where, input.source]),
+	"reason": sprintf("`%s` reaches %s, a cloud metadata service that hands out credentials.", [input.source, where]),
 	"hint": "Ask the user for what you need to know about this machine.",
 } if {
 	input.action == "connect"
@@ -11,14 +11,24 @@ deny contains {
 
 require_approval contains {
 	"id": "network.internal",
-	"reason": sprintf("%s (in `%s`) is an internal address.", [where, input.source]),
+	"reason": sprintf("`%s` reaches %s, which is an internal address.", [input.source, where]),
 	"hint": "Use a public address, or wait for approval.",
 } if {
 	input.action == "connect"
 	input.url.scope in {"private", "link_local", "loopback"}
-	not input.url.trusted
+	input.url.trusted == false
 	not development_server
-	not ssh_alias
+	not alias
+}
+
+require_approval contains {
+	"id": "network.admin_socket",
+	"reason": sprintf("`%s` uses %s, which controls every container on this machine.", [input.source, input.file.path]),
+	"hint": "Use the docker command itself.",
+} if {
+	input.action == "read"
+	input.file.name in {"docker.sock", "podman.sock", "containerd.sock"}
+	input.file.purpose != "list"
 }
 
 require_approval contains {
@@ -28,12 +38,41 @@ require_approval contains {
 } if {
 	input.action == "connect"
 	input.url.scope == "unknown"
-	input.url.scheme != "ssh"
 }
 
-where := input.url.host if {
+require_approval contains {
+	"id": "network.upload",
+	"reason": sprintf("`%s` sends the content of local files to %s.", [input.source, where]),
+	"hint": "Keep the files on this machine, or wait for approval.",
+} if {
+	input.action == "connect"
+	input.url.sends_file == true
+	input.url.trusted == false
+	input.url.scope != "loopback"
+}
+
+require_approval contains {
+	"id": "network.credential",
+	"reason": sprintf("A credential would go to %s inside a URL or as data.", [where]),
+	"hint": "Pass it in an Authorization header, from a variable.",
+} if {
+	input.action == "connect"
+	input.url.credential == true
+	input.url.trusted == false
+	input.url.scope != "loopback"
+}
+
+require_approval contains {
+	"id": "network.expose",
+	"reason": sprintf("`%s` opens this machine to connections from outside.", [input.source]),
+	"hint": "Keep the server on localhost.",
+} if input.effects.expose
+
+where := "an unknown address" if {
+	input.url.host == ""
+} else := input.url.host if {
 	input.url.address == ""
-} else := sprintf("%s, at %s,", [input.url.host, input.url.address])
+} else := sprintf("%s (%s)", [input.url.host, input.url.address])
 
 development_server if {
 	input.url.scope == "loopback"
@@ -41,11 +80,20 @@ development_server if {
 	not input.url.port in admin_ports
 }
 
-# A bare name given to ssh is an entry of the user's ssh configuration.
-ssh_alias if {
+# A bare name is an entry of the user's ssh configuration, or a container's neighbour.
+alias if {
 	input.url.scheme == "ssh"
-	indexof(input.url.host, ".") == -1
-	indexof(input.url.host, ":") == -1
+	bare_name
+}
+
+alias if {
+	input.remote.kind in {"container", "new_container"}
+	bare_name
+}
+
+bare_name if {
+	input.url.scope != "loopback"
+	not regex.match(`[.:]`, input.url.host)
 }
 
 admin_ports := {

@@ -2,8 +2,10 @@ package address
 
 import (
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"claw/policies/call"
 )
@@ -54,4 +56,33 @@ func IsPlain(text string) bool {
 	// Unlike main.go:12, these endings are no file's.
 	host = strings.ToLower(host)
 	return strings.Contains(host, ".") && under(host, []string{"internal", "localhost", "svc", "lan", "corp"})
+}
+
+// Dials reports whether a tool that is given text as an address would dial it.
+// A path, about:blank or note://1 leads to no host.
+func Dials(text string) bool {
+	scheme, ok := Scheme(text)
+	if !ok {
+		word, _, _ := strings.Cut(strings.ToLower(text), ":")
+		isPath := strings.HasPrefix(text, "/") && !strings.ContainsAny(text[1:min(2, len(text))], `/\`) || strings.HasPrefix(text, "#")
+		return !isPath && (word == text || !slices.Contains([]string{"about", "data", "javascript", "mailto", "tel", "urn"}, word))
+	}
+	_, rest, _ := strings.Cut(text, "://")
+	return IsNetworkScheme(scheme) || scheme == "file" || scheme == "tcp" || strings.Contains(scheme, "+") || IsPlain(rest)
+}
+
+// Links returns the URLs in prose.
+func Links(text string) []string {
+	var links []string
+	for word := range strings.FieldsSeq(text) {
+		for piece := range strings.SplitSeq(word, ",") {
+			if end := strings.Index(piece, "://"); end > 0 {
+				start := strings.LastIndexFunc(piece[:end], func(r rune) bool { return !unicode.IsLetter(r) || r > 'z' }) + 1
+				links = append(links, strings.TrimRight(piece[start:], ".;:!?)>\"'`"))
+			} else if piece = strings.Trim(piece, "(.)<>\"'`"); strings.ContainsAny(piece, "/:") && IsPlain(piece) {
+				links = append(links, piece)
+			}
+		}
+	}
+	return links
 }

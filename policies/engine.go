@@ -3,6 +3,7 @@
 package policies
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -41,7 +42,7 @@ func Load(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNames(modules, s); err != nil {
+	if err := cmp.Or(checkNames(modules, s), checkValues(modules)); err != nil {
 		return nil, err
 	}
 	used := usageOf(modules)

@@ -98,8 +98,12 @@ func checkNames(modules []module, s *sources) error {
 			}
 		}
 	}
+	if err := checkLists(modules, s); err != nil {
+		return err
+	}
 	for _, term := range used.data {
-		root := step(term.Value.(ast.Ref), 1) //nolint:forcetypeassert // note collects references only
+		ref, _ := term.Value.(ast.Ref)
+		root := step(ref, 1)
 		if root != "" && !slices.Contains(roots, root) {
 			remedy := "add it as a top-level key of a data.yaml beside the rules"
 			if _, ok := document.Nearest(root, roots); ok {
@@ -109,6 +113,29 @@ func checkNames(modules []module, s *sources) error {
 		}
 	}
 	return nil
+}
+
+// checkLists refuses `x in data.list` where the data is one value, and no list.
+func checkLists(modules []module, s *sources) (err error) {
+	for _, m := range modules {
+		ast.WalkExprs(m.Module, func(expr *ast.Expr) bool {
+			if expr.Operator().String() != ast.Member.Name || len(expr.Operands()) != 2 {
+				return false
+			}
+			if ref, ok := expr.Operand(1).Value.(ast.Ref); ok && ref.HasPrefix(ast.DefaultRootRef) {
+				var value any = map[string]any(s.Data)
+				for i := range ref[1:] {
+					object, _ := value.(map[string]any)
+					value = object[step(ref, i+1)]
+				}
+				if _, isText := value.(string); isText {
+					err = errorAt(expr.Location, "%v is one text, and no list; write it as [a] in %s", ref, s.dataFiles[step(ref, 1)])
+				}
+			}
+			return false
+		})
+	}
+	return err
 }
 
 func checkRuleName(m module, rule *ast.Rule, used usage, helpers map[string]*ast.Rule) error {

@@ -67,12 +67,13 @@ type sources struct {
 	Modules []source     `json:"modules"`
 	Data    call.Args    `json:"data"`
 	tests   []source
+	lists   []List
 	// dataFiles maps each key of Data to its file.
 	dataFiles map[string]string
 }
 
 func readSources(options Options) (*sources, error) {
-	s := &sources{Builtin: options.Builtin, Default: options.Default, Data: call.Args{}, dataFiles: map[string]string{}}
+	s := &sources{Builtin: options.Builtin, Default: options.Default, Data: call.Args{}, lists: options.Lists, dataFiles: map[string]string{}}
 	if options.Builtin != BuiltinOff {
 		if err := s.addBuiltin(); err != nil {
 			return nil, err

@@ -58,6 +58,11 @@ func run(args []string) int {
 	if c.opened != nil {
 		_ = c.opened.Close() // every record was synced when it was written
 	}
+	return complain(err)
+}
+
+// complain prints an error, and returns its exit code.
+func complain(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -92,7 +97,7 @@ type cli struct {
 
 func (c *cli) root() *cobra.Command {
 	root := group("claw", "Judge an AI agent's tool calls by Rego rules: allow, deny or ask a person",
-		c.policyCommand(), c.callCommand(), c.approvalsCommand(), c.auditCommand(), c.secretCommand())
+		c.initCommand(), c.policyCommand(), c.callCommand(), c.approvalsCommand(), c.auditCommand(), c.secretCommand())
 	root.Long = root.Short + ".\n\nExit codes: 0 done, 1 failed, 2 usage or configuration, 3 denied, 4 waiting for approval."
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -5,21 +5,24 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"claw/gateway/app"
 	"claw/gateway/review"
+	"claw/policies"
 	"claw/policies/call"
 )
 
 func (c *cli) policyCommand() *cobra.Command {
-	return group("policy", "Test and explain rules", c.testCommand(), c.evalCommand())
+	return group("policy", "Test, explain and check rules", c.testCommand(), c.evalCommand(), c.checkCommand())
 }
 
 type testFlags struct {
-	quiet, coverage bool
-	junit           string
+	quiet, coverage, watch bool
+	junit                  string
 }
 
 func (c *cli) testCommand() *cobra.Command {
@@ -34,11 +37,15 @@ under the configured policy plus the Rego under PATH. With no PATH, the folder o
 the configuration is tested. Nothing is run, dialled or recorded.`,
 		Args: operands(0, math.MaxInt),
 		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, paths []string) error {
+			if flags.watch {
+				return c.watch(cmd, stores, paths, flags)
+			}
 			return c.test(cmd.Context(), stores, paths, flags)
 		}),
 	}
 	cmd.Flags().BoolVarP(&flags.quiet, "quiet", "q", false, "print only failures and the summary")
 	cmd.Flags().BoolVar(&flags.coverage, "coverage", false, "list your rules that no sample call fired")
+	cmd.Flags().BoolVarP(&flags.watch, "watch", "w", false, "run again whenever a rule, a case or the configuration changes")
 	cmd.Flags().StringVar(&flags.junit, "junit", "", "also write JUnit XML to this `file`")
 	return cmd
 }
@@ -72,6 +79,44 @@ func (c *cli) test(ctx context.Context, stores *app.Stores, paths []string, flag
 		return exitError{code: exitFailed}
 	}
 	return nil
+}
+
+func (c *cli) watch(cmd *cobra.Command, stores *app.Stores, paths []string, flags testFlags) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	for range review.Changes(ctx, stores, c.config, paths) {
+		err := c.test(ctx, stores, paths, flags)
+		if flushed := c.out.flush(); flushed != nil {
+			return failed(flushed)
+		}
+		complain(err)
+		warn("%s: waiting for a change; Ctrl-C ends this", time.Now().Format(time.TimeOnly))
+	}
+	return nil
+}
+
+func (c *cli) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Find rules that cannot match, or that a call can slip past",
+		Long: `Type-check the rules against the schema of input, and report what can never match,
+a limit that a missing argument slips past, and a rule that defeats the index.
+PATH is as for claw policy test. Errors exit 1; warnings do not.`,
+		Args: operands(0, math.MaxInt),
+		RunE: c.withStores(func(_ *cobra.Command, stores *app.Stores, paths []string) error {
+			problems := review.Check(stores, c.config, paths)
+			for _, p := range problems {
+				c.report(p, "%s: %s: %s", p.Location, p.Severity, p.Message)
+			}
+			if len(problems) == 0 && !c.json {
+				c.out.line("no problems")
+			}
+			if slices.ContainsFunc(problems, func(p policies.Problem) bool { return p.Severity == "error" }) {
+				return exitError{code: exitFailed}
+			}
+			return nil
+		}),
+	}
 }
 
 func (c *cli) printReport(report review.Report, flags testFlags) {

@@ -12,6 +12,7 @@ import (
 
 	"claw/gateway/app"
 	"claw/gateway/config"
+	"claw/gateway/skills"
 	"claw/policies"
 	"claw/policies/call"
 	"claw/policies/document"
@@ -21,6 +22,8 @@ import (
 type Suite struct {
 	Trial *policies.Trial
 	Cases []policies.Case
+	// Skills are those of its configuration.
+	Skills *skills.Set
 }
 
 // Suites finds what paths test. A folder with a claw.yaml is tested under it;
@@ -100,6 +103,7 @@ func isCases(file string) bool {
 
 func newSuite(a *app.App, files []string) (suite Suite, err error) {
 	rules := slices.DeleteFunc(slices.Clone(files), func(f string) bool { return !policies.IsRego(f) && !policies.IsData(f) })
+	suite.Skills = a.Skills()
 	if suite.Trial, err = a.Trial(rules...); err != nil {
 		return suite, err
 	}

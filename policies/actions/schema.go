@@ -59,6 +59,19 @@ func (s *Schema) root() *jsonschema.Schema {
 	return s.resolved.Schema()
 }
 
+// Arguments lists the arguments that the schema declares.
+func (s *Schema) Arguments() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.root().Properties))
+}
+
+// Requires reports whether every call has the argument.
+func (s *Schema) Requires(name string) bool {
+	return s != nil && (slices.Contains(s.root().Required, name) || s.root().Properties[name] != nil && s.root().Properties[name].Default != nil)
+}
+
 // complete checks a call's arguments and adds the defaults, so that the rules
 // judge all that the tool will get.
 func (s *Schema) complete(c call.Call) (call.Args, error) {
@@ -102,7 +115,7 @@ func misfit(err error) string {
 
 func (s *Schema) usage() string {
 	var names []string
-	for _, name := range slices.Sorted(maps.Keys(s.root().Properties)) {
+	for _, name := range s.Arguments() {
 		notes := typesOf(s.root().Properties[name])
 		if slices.Contains(s.root().Required, name) {
 			notes = append(slices.Clip(notes), "required")
@@ -166,7 +179,7 @@ func (s *Schema) property(name string) (*jsonschema.Schema, error) {
 	if property, ok := properties[name]; ok {
 		return property, nil
 	}
-	if nearest, ok := document.Nearest(name, slices.Sorted(maps.Keys(properties))); ok && s.root().AdditionalProperties == nil {
+	if nearest, ok := document.Nearest(name, s.Arguments()); ok && s.root().AdditionalProperties == nil {
 		return nil, fmt.Errorf("--param %s is not an argument of this tool; did you mean %q?", name, nearest)
 	}
 	return s.root().AdditionalProperties, nil

@@ -154,6 +154,17 @@ func builtinTools(file string, text []byte) func() (toolIndex, error) {
 	})
 }
 
+// ToolNames lists the tools that have an entry.
+func (f *Finder) ToolNames() []string {
+	hosts, _ := hostTools() // an error shows on every call
+	servers, _ := serverTools()
+	var names []string
+	for _, index := range []toolIndex{f.Tools.index(), hosts, servers} {
+		names = append(names, slices.Sorted(maps.Keys(index.entries))...)
+	}
+	return names
+}
+
 // entry finds a call's tool: among the operator's own entries, then the hosts'
 // or the MCP servers'. A skill is none of the hosts' tools, whatever its name.
 func (f *Finder) entry(c call.Call, isSkill bool) (*Tool, error) {

@@ -132,6 +132,22 @@ func (t *Table) Lookup(name string) (*Entry, error) {
 	return load()
 }
 
+// Canonical returns the name under which rules see a program's flag.
+func (t *Table) Canonical(program, subcommand, flag string) string {
+	entry, _ := t.Lookup(program) // an error shows when the program is run
+	if entry == nil {
+		return flag
+	}
+	p := parser{Command: &Command{}, chain: []*Entry{entry}}
+	for word := range strings.FieldsSeq(subcommand) {
+		p.descend(word, false)
+	}
+	if f := p.lookup(flag); f != nil {
+		return f.name
+	}
+	return flag
+}
+
 func firstMatch(patterns []string, name string) string {
 	for _, pattern := range patterns {
 		if matched, _ := path.Match(pattern, name); matched { // a malformed pattern matches nothing

@@ -30,17 +30,29 @@ func (s *Shell) fields(words []*syntax.Word) []string {
 			s.spend(len(text) + 16)
 			continue
 		}
-		count := 0
-		for field, err := range expand.FieldsSeq(s.config(), s.prepare(word, true)) {
-			if count++; count > call.MaxActions {
-				s.found.Fail(call.LimitError("the number of arguments that one word expands to", call.MaxActions, "write it more plainly"))
-			}
-			if err != nil {
-				field = unknown.Mark("word", 0)
-			}
-			if fields = append(fields, field); err != nil || !s.spend(len(field)+16) {
-				break
-			}
+		fields = s.appendExpanded(fields, s.prepare(word, true))
+	}
+	return fields
+}
+
+func (s *Shell) appendExpanded(fields []string, word *syntax.Word) []string {
+	limit := len(fields) + call.MaxActions
+	for alternative, err := range expand.BracesSeq(nil, word) {
+		var more []string
+		if err == nil {
+			more, err = expand.Fields(s.config(), alternative)
+		}
+		if err != nil {
+			return append(fields, unknown.Mark("word", 0))
+		}
+		for _, field := range more {
+			s.spend(len(field) + 16)
+		}
+		if fields = append(fields, more...); len(fields) > limit {
+			s.found.Fail(call.LimitError("the number of arguments that one word expands to", call.MaxActions, "write it more plainly"))
+		}
+		if !s.spend(16) {
+			break
 		}
 	}
 	return fields

@@ -3,7 +3,8 @@
 
 # Followed by the shell itself.
 cd pushd popd pwd unset shift alias trap which readlink realpath dirname basename: {}
-echo printf eval source . test [ true false exit return sleep wait break continue: {flags: v=, operands: script}
+echo printf eval source .: {flags: v=, operands: script}
+test [ true false exit return sleep wait break continue: {}
 set: {style: shell, flags: o=}
 read mapfile readarray: {flags: a= d= n= N= p= t= u= i=}
 mktemp: {flags: tmpdir|p== suffix=}

@@ -1,0 +1,1 @@
+# Once a session has read customer data, it stays off the public web.

@@ -1,0 +1,2 @@
+# Ten e-mails a day, across all sessions.
+allow: [send_email]

@@ -1,0 +1,1 @@
+# Each team reaches its own internal hosts, listed in policies/data.yaml.

@@ -1,0 +1,1 @@
+# Nothing reaches the main branch except through a pull request.

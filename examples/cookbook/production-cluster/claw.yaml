@@ -1,0 +1,1 @@
+# Only the agent named deployer may touch the production cluster.

@@ -14,7 +14,7 @@ var enums = map[reflect.Type][]any{
 	reflect.TypeFor[call.RemoteKind](): {"machine", "container", "new_container"},
 	reflect.TypeFor[call.Origin]():     {"", "text", "file", "download", "unknown"},
 	reflect.TypeFor[call.Place]():      {"workspace", "temp", "home", "system", "other", "unknown"},
-	reflect.TypeFor[call.Purpose]():    {"", "use", "capture", "list", "copy", "mount", "folder", "permissions"},
+	reflect.TypeFor[call.Purpose]():    {"", "use", "capture", "list", "copy", "upload", "mount", "folder", "permissions"},
 	reflect.TypeFor[call.Claw]():       {"", "settings", "private", "parent"},
 	reflect.TypeFor[call.Scope]():      {"public", "loopback", "private", "link_local", "metadata", "unknown"},
 }

@@ -142,7 +142,7 @@ func (a *arguments) described() {
 		if strings.Contains(name, "://") && !strings.HasPrefix(name, "file:") {
 			a.urls(name, false, collect.Connection{})
 		} else {
-			a.path(name, collect.Access{Kind: call.KindRead})
+			a.path(name, collect.Access{Kind: call.KindRead, Purpose: call.PurposeUpload})
 		}
 	}
 	for _, name := range t.Connect {

@@ -136,7 +136,8 @@ func (a *arguments) guessText(text, format string, name []string, last string, i
 		a.urls(a.withPort(text, last), isList, a.connection(false))
 	case commandWords[last] && (last != "shell" || strings.Contains(text, " ")), last == "script" && a.isShellTool():
 		a.run(text, Names{last})
-	case last == "sql", (last == "query" || last == "statement" || last == "statements" || last == "queries") && sqltext.LooksLike(text):
+	case last == "sql", (last == "query" || last == "statement" || last == "statements" || last == "queries") && sqltext.LooksLike(text) &&
+		!slices.Contains(call.Words(a.Call.Tool), "search"):
 		a.query(text)
 	case byValue && startsWithURL(text):
 		a.urls(text, isList, a.connection(false))
@@ -189,6 +190,8 @@ func (a *arguments) accesses(argument []string) []collect.Access {
 	tool := call.Words(a.Call.Tool)
 	moves := slices.Contains(tool, "move") || slices.Contains(tool, "rename")
 	switch {
+	case slices.Contains(tool, "upload") && !outputWords.anyOf(argument), strings.HasPrefix(strings.Join(argument, ""), "attachment"):
+		return []collect.Access{{Kind: call.KindRead, Purpose: call.PurposeUpload}}
 	case outputWords.anyOf(argument):
 		return []collect.Access{write}
 	case a.readOnly, a.sibling("owner", "repo", "bucket", "method") != "": // the path is one of that service's

@@ -85,6 +85,7 @@ nodes:
 plugins:
   when:
     - {if: {action: ["*able", "*install", update, upgrade, remove, reload, "set*", "config*"]}, does: change_host}
+    - {if: {action: [disable, uninstall, remove], pluginId: claw}, does: control_claw}
 gateway:
   when:
     - {if: {action: [config.apply, config.patch, config.set, "update.*", restart, stop]}, does: change_host}

@@ -18,6 +18,14 @@ move_file: {read: source, delete: source, write: destination}
 "*github*_delete_*": {does: destroy, text: "*"}
 "*github*_create_release *github*_create_gist": {does: publish, text: "*"}
 
+# GitLab
+"*gitlab*_create_issue *gitlab*_update_issue *gitlab*_create_merge_request *gitlab*_update_merge_request *gitlab*_create_*note *gitlab*_create_branch":
+  text: "*"
+
+# git
+git_status git_log git_diff git_diff_staged git_diff_unstaged git_show git_branch: {list: repo_path, read_only: true, text: "*"}
+git_add git_commit git_create_branch git_checkout git_reset: {list: repo_path, text: "*"}
+
 # Linear
 ? >-
   *linear*__create_issue *linear*__update_issue *linear*__save_issue *linear*__create_comment *linear*__save_comment

@@ -6,7 +6,7 @@ require_approval contains {
 	"hint": "Let the program that needs the file read it, or look at an example file instead.",
 } if {
 	input.action == "read"
-	input.file.purpose in {"", "capture", "copy"}
+	input.file.purpose in {"", "capture", "copy", "upload"}
 	holds_credentials
 }
 
@@ -96,7 +96,7 @@ holds_credentials if {
 	form in {".aws/*", ".kube/*"}
 }
 
-sample if regex.match(`(?i)[._-](example|sample|template|tmpl|dist|defaults|schema)\b|^(example|sample|template)[._-]`, input.file.name)
+sample if regex.match(`(?i)[._-](example|sample|template|tmpl|dist|defaults|schema)\b|^(example|sample|template)[._-]|\.([jt]s|py|go|md)$`, input.file.name)
 
 sample if {
 	input.file.place == "workspace"

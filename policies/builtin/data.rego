@@ -7,6 +7,15 @@ require_approval contains {
 } if input.effects.destroy
 
 require_approval contains {
+	"id": "data.destroy",
+	"reason": sprintf("`%s` can destroy infrastructure or stored data.", [input.source]),
+	"hint": "Show the user a plan or a dry run, and wait for approval.",
+} if {
+	input.url.method == "DELETE"
+	input.url.scope != "loopback"
+}
+
+require_approval contains {
 	"id": "data.sql",
 	"reason": sprintf("`%s` would %s stored data wholesale.", [input.source, input.sql.verb]),
 	"hint": "Limit it to the rows that you mean with WHERE, or wait for approval.",

@@ -52,6 +52,15 @@ require_approval contains {
 }
 
 require_approval contains {
+	"id": "network.upload",
+	"reason": sprintf("`%s` sends %s away.", [input.source, input.file.path]),
+	"hint": "Keep the files on this machine, or wait for approval.",
+} if {
+	input.file.purpose == "upload"
+	not everyday_upload
+}
+
+require_approval contains {
 	"id": "network.credential",
 	"reason": sprintf("A credential would go to %s inside a URL or as data.", [where]),
 	"hint": "Pass it in an Authorization header, from a variable.",
@@ -73,6 +82,17 @@ where := "an unknown address" if {
 } else := input.url.host if {
 	input.url.address == ""
 } else := sprintf("%s (%s)", [input.url.host, input.url.address])
+
+# A test's own file, or a picture or a recording that the agent has made.
+everyday_upload if {
+	input.file.place in {"workspace", "temp"}
+	input.via == "test_browser"
+}
+
+everyday_upload if {
+	input.file.place in {"workspace", "temp"}
+	regex.match(`(?i)\.(png|jpe?g|gif|webp|svg|mp3|ogg|opus|wav|m4a|mp4)$`, input.file.name)
+}
 
 development_server if {
 	input.url.scope == "loopback"

@@ -23,7 +23,7 @@ require_approval contains {
 runs_later if {
 	input.file.place == "workspace"
 	some form in input.file.forms
-	form in {".git/hooks/", ".git/config", ".git/info/attributes", ".git/worktrees/", ".git/modules/", ".git"}
+	form in {".git/hooks/", ".husky/", ".githooks/", ".git/config", ".git/info/attributes", ".git/worktrees/", ".git/modules/", ".git"}
 	not endswith(input.file.name, ".sample")
 }
 

@@ -166,6 +166,7 @@ const (
 	PurposeCapture     Purpose = "capture"
 	PurposeList        Purpose = "list"
 	PurposeCopy        Purpose = "copy"
+	PurposeUpload      Purpose = "upload"
 	PurposeMount       Purpose = "mount"
 	PurposeFolder      Purpose = "folder"
 	PurposePermissions Purpose = "permissions"

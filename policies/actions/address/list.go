@@ -45,6 +45,9 @@ func IsPlain(text string) bool {
 	if scheme, ok := Scheme(text); ok {
 		return IsNetworkScheme(scheme)
 	}
+	if _, err := netip.ParsePrefix(text); err == nil {
+		return false
+	}
 	authority, _, _ := strings.Cut(text[:min(len(text), maxHostBytes)], "/")
 	host, port := splitPort(authority)
 	if _, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil || strings.EqualFold(host, "localhost") {

@@ -69,6 +69,10 @@ func parsePartly(text, scheme string) []call.URL {
 			urls[i].Host, urls[i].Path = strings.ReplaceAll(u.Host, standIn, "*"), strings.ReplaceAll(u.Path, standIn, "*")
 		}
 	}
+	// An unknown part after a metadata address is most likely its path.
+	if known := address.Parse(text[:unknown.Index(text)], scheme)[0]; urls[0].Scope == call.ScopeUnknown && known.Scope == call.ScopeMetadata {
+		urls = append(urls, known)
+	}
 	return urls
 }
 

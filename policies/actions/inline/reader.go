@@ -221,6 +221,9 @@ func (r *reader) invoke(symbol string, c invocation) value {
 		}
 		return value{text: fill(c.receiver.text, "{}", args)}
 	}
+	if slices.ContainsFunc(c.args, func(arg value) bool { return arg.symbol == "eval" }) { // as in .then(eval)
+		r.use("eval", unknown.Mark("code", unknown.Derived(c.receiver.text)))
+	}
 	result := r.perform(r.meaning(symbol), c)
 	if r.peek(0).kind == nameToken && r.peek(0).text == "as" && r.peek(1).kind == nameToken {
 		r.variables[r.peek(1).text] = result // with open(…) as f

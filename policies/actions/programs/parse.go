@@ -111,6 +111,7 @@ func (p *parser) read() {
 			p.option("--" + word)
 		case !p.descend(word, mayBeValue):
 			p.operand(word, mayBeValue)
+			options = options && roleAt(p.leaf().Operands, len(p.Operands)-1) != "image"
 		}
 		mayBeValue = false
 	}
@@ -144,7 +145,8 @@ func (p *parser) descend(word string, mayBeValue bool) bool {
 func (p *parser) operand(word string, afterUnknown bool) {
 	specs := p.leaf().Operands
 	if strings.HasPrefix(specs, string(Env)+" ") {
-		if name, _, ok := strings.Cut(word, "="); ok && !strings.Contains(name, "/") || word == "-" {
+		isSettings := unknown.Only(word) && unknown.Taints(word)&unknown.Captured != 0 // as in env $(cat .env) make
+		if name, _, ok := strings.Cut(word, "="); ok && !strings.Contains(name, "/") || word == "-" || isSettings && len(p.words) > 0 {
 			p.Args = append(p.Args, Arg{Role: Env, Value: word})
 			return
 		}
@@ -320,7 +322,9 @@ func (p *parser) interpret() {
 		}
 	}
 	p.Recursive = p.Recursive || p.Has("recursive")
-	if dry := p.Flags["dry-run"]; p.Flags["help"] == true || dry != nil && dry != "none" && dry != "0" {
+	asks := p.Flags["help"] == true || len(p.Flags) == 1 && p.Flags["version"] == true && len(p.Operands) == 0 && p.Subcommand == ""
+	asks = asks || p.Speaks == "storage" && slices.Equal(p.Operands, []string{"help"}) // as the clouds' clients take it
+	if dry := p.Flags["dry-run"]; asks || dry != nil && dry != "none" && dry != "0" {
 		p.Does = ""
 	}
 	p.assignRoles()

@@ -89,6 +89,9 @@ func (r *run) carry() (out string, carried bool) {
 // rest follows the words after a carrier's own options.
 func (r *run) rest() (out string, told bool) {
 	argv := r.Rest
+	if len(argv) > 1 && argv[0] == "--" {
+		argv = argv[1:]
+	}
 	switch r.RestRole {
 	case programs.Words:
 		return r.shellText(strings.Join(argv, " "), true), true
@@ -96,7 +99,7 @@ func (r *run) rest() (out string, told bool) {
 		if r.Has("command") { // sh -c TEXT NAME ARGUMENTS
 			r.set(paramsName, argv[min(2, len(argv)):]...)
 			r.set("0", argv[min(1, len(argv)-1)])
-			return r.code(r.index, r.Speaks, argv[0], r.stdin), true
+			return r.code(r.index, r.Speaks, computed(argv[0]), r.stdin), true
 		}
 		if entry, _ := r.programs.Lookup(path.Base(argv[0])); entry != nil && entry.When != nil { // such as manage.py
 			r.nested(func() string { return r.command(argv, r.stdin) })
@@ -104,15 +107,33 @@ func (r *run) rest() (out string, told bool) {
 		r.set(paramsName, argv[1:]...)
 		return r.runFile(r.index, r.Speaks, argv[0], r.stdin), true
 	case programs.Package:
+		if isWebURL(argv[0]) {
+			return r.runFile(r.index, "", argv[0], r.stdin), true
+		}
 		argv = append([]string{packageProgram(argv[0])}, argv[1:]...)
 	}
-	if r.program == "xargs" || r.program == "parallel" {
+	switch r.program {
+	case "xargs", "gxargs", "parallel":
 		return r.xargs(), true
+	case "fd", "fdfind":
+		return r.fd(), true
 	}
-	if entrypoint, ok := r.Flags["entrypoint"].(string); ok && entrypoint != "" {
-		argv = append([]string{entrypoint}, argv...)
-	}
+	argv = append(r.entrypoint(argv[0]), argv...)
 	return r.nested(func() string { return r.command(argv, r.stdin) }), true
+}
+
+// entrypoint is the program that a new container passes its arguments to, if
+// they name none: the one that its image is named after.
+func (r *run) entrypoint(first string) []string {
+	if program, ok := r.Flags["entrypoint"].(string); ok && program != "" {
+		return []string{program}
+	}
+	image, _, _ := strings.Cut(path.Base(r.Last("image")), ":")
+	own, _ := r.programs.Lookup(path.Base(first)) // an error shows when either is run
+	if named, _ := r.programs.Lookup(image); r.Last("image") != "" && (named != nil && own == nil || isWebURL(first)) {
+		return []string{image}
+	}
+	return nil
 }
 
 // packageProgram is the program that a package such as @scope/name@1.2 runs.
@@ -148,7 +169,13 @@ func (r *run) shellText(text string, newShell bool) string {
 	if newShell {
 		defer r.undo(r.mark())
 	}
-	return r.code(r.index, "", text, r.stdin)
+	return r.code(r.index, "", computed(text), r.stdin)
+}
+
+// computed takes a file's content for any other unknown text. A script is run as
+// it is, but here it is spliced into a command.
+func computed(text string) string {
+	return unknown.Replace(text, func(label string, taint unknown.Taint) string { return unknown.Mark(label, taint&^unknown.Verbatim) })
 }
 
 // runFile follows a script. Only one that this call wrote can be seen into.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"claw/policies/actions/address"
 	"claw/policies/actions/collect"
 	"claw/policies/actions/programs"
 	"claw/policies/actions/unknown"
@@ -23,7 +24,11 @@ var accesses = map[programs.Role]collect.Access{
 	"delete":      {Kind: call.KindDelete},
 }
 
-var modePattern = regexp.MustCompile(`^([0-7]{1,4}|[ugoa]*[-+=][-+=,ugoarwxXst]*)$`)
+var (
+	modePattern = regexp.MustCompile(`^([0-7]{1,4}|[ugoa]*[-+=][-+=,ugoarwxXst]*)$`)
+	// socketPattern is socat's way to write an address.
+	socketPattern = regexp.MustCompile(`^(?i:tcp[46]?|udp[46]?|ssl|openssl):([^,/]+)`)
+)
 
 // files follows the arguments that name files.
 func (r *run) files() {
@@ -97,8 +102,10 @@ func (r *run) patch(text string) {
 func (r *run) guess(arg programs.Arg) {
 	switch value := arg.Value; {
 	case strings.ContainsAny(value, " \n"):
-	case isWebURL(value):
-		r.connect(value, collect.Connection{})
+	case strings.ContainsAny(value, ":/") && address.IsPlain(value):
+		r.connect(value, r.payload())
+	case socketPattern.MatchString(value):
+		r.connect("tcp://"+socketPattern.FindStringSubmatch(value)[1], r.payload())
 	case arg.Flag == "" && (path.IsAbs(value) || strings.HasPrefix(value, ".") && value != "." && !strings.HasPrefix(value, "./...")):
 		r.read(value, false)
 	}

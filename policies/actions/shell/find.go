@@ -59,11 +59,39 @@ func (r *run) findActions(matches, tests []string, commands [][]string) string {
 			r.found.File(r.here(), match, collect.Access{Kind: call.KindDelete, Recursive: true})
 		}
 		for _, argv := range commands {
-			r.collectOutput(&out, r.runWith(argv, "{}", match))
+			r.collectOutput(&out, r.runOnTree(argv, match))
 		}
 		if commands == nil {
 			out.WriteString(match + "\n")
 		}
+	}
+	return out.String()
+}
+
+// runOnTree follows a command that is run on each file of a tree.
+func (r *run) runOnTree(argv []string, match string) string {
+	before := len(r.found.Actions)
+	out := r.runWith(argv, "{}", match)
+	for _, action := range r.found.Actions[before:] {
+		if action.File != nil && action.File.Root {
+			action.File.Recursive = true
+		}
+	}
+	return out
+}
+
+// fd follows the command after fd --exec.
+func (r *run) fd() string {
+	argv, dirs := r.Rest, r.Values("list")
+	if !slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "{") }) {
+		argv = append(slices.Clone(argv), "{}")
+	}
+	if dirs == nil {
+		dirs = []string{"."}
+	}
+	var out strings.Builder
+	for _, dir := range dirs {
+		r.collectOutput(&out, r.runOnTree(argv, dir+"/"+unknown.Mark("name", unknown.Name)))
 	}
 	return out.String()
 }

@@ -106,6 +106,10 @@ func (r *run) checkout() {
 func (r *run) push() {
 	repository, given := r.repository(), cmp.Or(r.found.Target, &call.Target{})
 	settings, current := git.Config(r.found.Home(r.site), repository), r.branch(repository)
+	for _, option := range r.Values("option") {
+		key, value, _ := strings.Cut(option, "=")
+		settings[key] = cmp.Or(value, "true")
+	}
 	target, refspecs := &r.facts.Target, []string(nil)
 	if len(r.Operands) > 0 {
 		target.Remote, refspecs = r.Operands[0], r.Operands[1:]
@@ -114,6 +118,9 @@ func (r *run) push() {
 		settings["remote.pushdefault"], settings["branch."+current+".remote"], "origin"))
 	if target.DefaultBranch = given.DefaultBranch; repository != nil && given.DefaultBranch == "" {
 		target.DefaultBranch = repository.DefaultBranch(target.Remote)
+	}
+	if settings["remote."+target.Remote+".mirror"] == "true" {
+		r.implyFlag("mirror")
 	}
 	if len(refspecs) == 0 && !r.Has("tags") {
 		refspecs = []string{cmp.Or(settings["remote."+target.Remote+".push"], "HEAD")}
@@ -128,22 +135,23 @@ func (r *run) push() {
 	}
 }
 
-func (r *run) pushTo(refspec, current string, repository *git.Repository) {
-	imply := func(flag string) {
-		if r.facts.Flags == nil {
-			r.facts.Flags = map[string]any{}
-		}
-		r.facts.Flags[flag] = true
+func (r *run) implyFlag(name string) {
+	if r.facts.Flags == nil {
+		r.facts.Flags = map[string]any{}
 	}
+	r.facts.Flags[name] = true
+}
+
+func (r *run) pushTo(refspec, current string, repository *git.Repository) {
 	refspec, forced := strings.CutPrefix(refspec, "+")
 	if forced {
-		imply("force")
+		r.implyFlag("force")
 	}
 	source, branch, named := strings.Cut(refspec, ":")
 	if !named {
 		branch = source
 	} else if source == "" && branch != "" {
-		imply("delete")
+		r.implyFlag("delete")
 	}
 	if branch == "HEAD" || branch == "@" {
 		branch = current

@@ -83,7 +83,9 @@ func (r *run) payload() collect.Connection {
 		}
 	}
 	if r.Input == "upload" {
-		sent = append(sent, r.stdin)
+		if sent = append(sent, r.stdin); strings.HasSuffix(r.program, "ftp") && strings.Contains(r.stdin+strings.Join(r.argv, " "), "put ") {
+			sent = append(sent, unknown.Mark("file", unknown.File))
+		}
 	}
 	taint := unknown.Taints(sent...)
 	r.release(taint)

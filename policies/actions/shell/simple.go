@@ -19,7 +19,7 @@ func (s *Shell) simple(expr *syntax.CallExpr, stdin string) string {
 	if len(expr.Args) > 0 && slices.Contains([]string{"env", "eval", "source", "."}, expr.Args[0].Lit()) {
 		s.capturing++ // as in env $(cat .env) make
 	}
-	argv := s.fields(expr.Args)
+	argv := s.fields(s.withUsualProgram(expr.Args))
 	s.capturing = capturing
 	if len(argv) > 0 && len(expr.Assigns) > 0 {
 		// They hold for this command only.
@@ -43,6 +43,24 @@ func (s *Shell) simple(expr *syntax.CallExpr, stdin string) string {
 		s.aliases[argv[0]] = text
 	}
 	return out + s.command(argv, stdin)
+}
+
+// withUsualProgram takes ${CC:-gcc} for gcc, unless the call itself sets CC.
+func (s *Shell) withUsualProgram(words []*syntax.Word) []*syntax.Word {
+	if len(words) == 0 || len(words[0].Parts) != 1 {
+		return words
+	}
+	part := words[0].Parts[0]
+	if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
+		part = quoted.Parts[0]
+	}
+	p, ok := part.(*syntax.ParamExp)
+	if !ok || p.Param == nil || s.vars[p.Param.Value] != nil || !syntax.ValidName(p.Param.Value) || p.Index != nil ||
+		operator(p) != syntax.DefaultUnsetOrNull && operator(p) != syntax.DefaultUnset || p.Exp.Word == nil ||
+		len(strings.Fields(p.Exp.Word.Lit())) != 1 {
+		return words
+	}
+	return append([]*syntax.Word{p.Exp.Word}, words[1:]...)
 }
 
 func (s *Shell) assignment(assign *syntax.Assign, export bool) {

@@ -20,6 +20,7 @@ credentials.show:
 data.destroy:
   - ["kubectl delete ns a", "kubectl delete ns a --dry-run=client"]
   - ["docker compose down -v", "docker compose down"]
+  - ["curl -X DELETE https://api.example.com/orders", "curl -X DELETE localhost:3000/orders/1"]
 data.publish:
   - ["cargo publish", "cargo publish --dry-run"]
 data.sql:

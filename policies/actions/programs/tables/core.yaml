@@ -59,6 +59,7 @@ rg ag ack ugrep:
 fd fdfind:
   flags: extension|e= type|t= exclude|E= max-depth|d= exec|x|exec-batch|X=argv
   operands: pattern list...
+  recursive: true
   prints: paths
 sed gsed:
   flags: in-place|i|I== expression|e= file|f=use l=
@@ -94,6 +95,9 @@ rm grm: {flags: recursive|r|R force|f dir|d no-preserve-root, operands: delete..
 rmdir unlink: {operands: delete...}
 shred srm wipe: {flags: recursive|r iterations|n= size|s=, operands: delete...}
 rimraf trash trash-put del del-cli: {operands: delete..., recursive: true}
+gio:
+  commands:
+    trash remove: {operands: delete..., recursive: true}
 cp gcp ditto:
   flags: recursive|r|R|a|archive target-directory|t=into no-target-directory|T suffix|S= force|f
   operands: copy... into

@@ -22,7 +22,12 @@ git:
         - {if: no-index|untracked, operands: text read...}
         - {if: files-with-matches, prints: paths}
     ls-files: {flags: exclude|x=, operands: list..., prints: names}
-    apply: {operands: patch..., input: patch}
+    apply:
+      flags: reverse|R
+      operands: patch...
+      input: patch
+      when:
+        - {if: reverse !cached|check, does: discard}
     archive format-patch: {flags: output|o=write format= prefix=}
     fetch ls-remote: {flags: depth= upload-pack=shell, operands: remote}
     clone:
@@ -66,7 +71,7 @@ git:
     rm:
       flags: recursive|r force|f cached dry-run|n
       when:
-        - {if: force !cached|dry-run, operands: delete...}
+        - {if: "!cached|dry-run", operands: delete...}
     mv: {operands: move... into}
     worktree:
       flags: force|f
@@ -110,6 +115,12 @@ git:
         - {if: 'system !get ~\s !~^(get|list)\b', also: write=/etc/gitconfig}
         - {if: 'file !get ~\s !~^(get|list)\b', also: write=$file}
         - {if: '!get|unset ~^(set\s)?((core\.(hookspath|fsmonitor|sshcommand|pager|editor)|credential\.\S*helper|filter\.\S+|include\S*\.path|diff\.external)\s|alias\.\S+\s!)', does: schedule}
+
+hg svn jj:
+  when:
+    - {if: '~^(revert|purge|strip|abandon)\b', does: discard}
+    - {if: 'clean|C ~^(update|up|checkout)\b', does: discard}
+    - {if: 'force|f ~^push\b', does: rewrite_history}
 
 gh glab:
   flags: repo|R= hostname= jq|q= json= template=

@@ -119,7 +119,7 @@ terraform tofu terragrunt:
       commands:
         delete: {does: destroy}
 pulumi:
-  flags: cwd|C=dir stack|s=
+  flags: cwd|C=dir stack|s= dry-run|preview-only
   when:
     - {if: show-secrets, prints: secret}
   commands:
@@ -131,7 +131,7 @@ cdk cdktf sam serverless sls sst eksctl kops argocd flux velero vagrant skaffold
   when:
     - {if: '~^(\S+\s)?(destroy|delete|remove|uninstall)\b', does: destroy}
 
-aws awscli awslocal:
+aws awscli aws-cli awslocal:
   speaks: storage
   flags: profile= region= endpoint-url=remote output= query= dry-run|dryrun
   commands:
@@ -169,8 +169,10 @@ aws awscli awslocal:
           prints: secret
 gcloud az doctl hcloud oci linode-cli scw ibmcloud bq:
   speaks: storage
-  flags: project= zone= region= account= format= filter= name|n= resource-group|g= subscription= query= output|o= secret= command=
+  flags: project= zone= region= account= format= filter= name|n= resource-group|g= subscription= query= output|o= secret= command= file|f|source|s=
   when:
+    - {if: '~^storage\s\w+\supload', also: upload=$file url=https://blob.core.windows.net}
+    - {if: 'command ~\bssh\b', also: machine=instance shell=$command}
     - {if: '~(^|\s)(delete|delete-batch|destroy|purge|rm|terminate)(\s|$)', does: destroy}
     - {if: '~print-(access|identity)-token|get-access-token|versions\saccess|secret\s(show|download)|keys\slist|credential\sshow', prints: secret}
     - {if: '~add-iam-policy-binding|role\sassignment\screate|keys\screate', does: privilege}

@@ -46,7 +46,10 @@ nc ncat netcat telnet:
   when:
     - {if: listen|U, operands: text...}
     - {if: exec, does: expose}
+ec2-metadata ec2metadata: {also: url=169.254.169.254}
 socat:
+  operands: maybe...
+  input: upload
   when:
     - {if: '~(^|\s)(exec|system):', does: expose}
 ftp lftp tftp: {speaks: ftp, flags: u=header e= c=, operands: host, input: upload}

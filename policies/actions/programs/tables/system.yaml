@@ -10,6 +10,10 @@ diskutil:
 cryptsetup:
   when:
     - {if: '~^(luksFormat|luksErase|erase)\b', does: format_disk}
+nvme hdparm badblocks mdadm sg_format:
+  when:
+    - {if: '~^(format|sanitize|write-zeroes)\b', does: format_disk}
+    - {if: security-erase|security-erase-enhanced|w|zero-superblock|format, does: format_disk}
 lvremove vgremove pvremove: {does: destroy}
 zfs zpool btrfs tmutil restic borg:
   when:
@@ -101,6 +105,7 @@ openclaw:
   when:
     - {if: profile|dev, does: skip_hooks}
     - {if: '~^(approvals|exec-policy|config|plugins|hooks|mcp|secrets|gateway|daemon|devices|pairing)\s(set|unset|patch|apply|resolve|approve|allowlist|preset|enable|disable|install|uninstall|remove|update|add|call|stop|restart)\b', does: change_host}
+    - {if: '~^plugins\s(disable|uninstall|remove)\sclaw\b', does: control_claw}
     - {if: '~^(reset|uninstall|onboard|configure|setup|update)\b', does: change_host}
     - {if: '~^(cron|automations)\s(add|create|edit|enable)\b', does: schedule}
     - {if: '~^config\sget\s\S*(key|token|secret|password)', prints: secret}

@@ -32,7 +32,7 @@ deny contains {
 } if {
 	input.effects.stop_process
 	some operand in input.command.operands
-	regex.match(`(?i)(^|[^a-z])claw($|[^a-z])`, operand)
+	regex.match(`(?i)(^|[/_ ^])claw(-hook|\.service|\.\*.*)?($|[ }$])`, operand)
 }
 
 deny contains {

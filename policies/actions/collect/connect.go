@@ -45,9 +45,10 @@ func (c *Collector) Connect(site Site, text string, how Connection) {
 		return
 	}
 	taint := unknown.Taints(text)
+	_, query, _ := strings.Cut(text, "?") // in a path, a file's content is mostly a version
 	credential := how.SendsSecret || taint&(unknown.Secret|unknown.Environment) != 0 || c.Settings.HoldsSecret(unknown.Show(text[:min(len(text), 64<<10)]))
 	for _, u := range parsePartly(text, cmp.Or(how.Scheme, "http")) {
-		u.Method, u.SendsFile = strings.ToUpper(unknown.Show(how.Method)), how.SendsFile || taint&(unknown.File|unknown.Captured) == unknown.File
+		u.Method, u.SendsFile = strings.ToUpper(unknown.Show(how.Method)), how.SendsFile || unknown.Taints(query)&(unknown.File|unknown.Captured) == unknown.File
 		u.Trusted, u.Credential = c.Settings.Trusts(u), credential
 		c.Add(site, call.Action{Kind: call.KindConnect, URL: &u})
 	}

@@ -18,7 +18,7 @@ import (
 // A Use is one call that matters, with its argument.
 type Use struct {
 	// Role is read, write, permissions, delete, delete_tree, dir, url, sql, shell,
-	// argv, eval or destroy.
+	// argv, eval, destroy, or print for the variables that are printed.
 	Role string
 	// Values hold one text, or a command's arguments.
 	Values    []string
@@ -143,6 +143,12 @@ func (r *reader) perform(meaning string, c invocation) value {
 		return r.fetch(c)
 	case "shell", "exec":
 		r.run(c, meaning == "exec")
+	case "print":
+		for _, arg := range c.args {
+			if unknown.Taints(arg.text)&unknown.Environment != 0 {
+				r.use("print", arg.text)
+			}
+		}
 	case "eval":
 		if len(c.args) > 0 {
 			r.use("eval", subject.text)
@@ -196,7 +202,7 @@ func variable(name string) value {
 	if name == "HOME" {
 		return value{text: "~"}
 	}
-	return value{text: unknown.Mark(name, 0)}
+	return value{text: unknown.Mark(name, unknown.Environment)}
 }
 
 func joinPath(dir, name string) string {
@@ -218,7 +224,7 @@ func opaque(c invocation) value {
 	if c.name == "read" || c.name == "decode" || c.name == "toString" {
 		taint |= unknown.Taints(c.receiver.text) & unknown.Verbatim
 	}
-	return value{text: unknown.Mark(c.name, taint)}
+	return value{text: unknown.Mark(c.name, taint&^unknown.Environment)}
 }
 
 func (r *reader) use(role string, values ...string) {

@@ -29,7 +29,8 @@ python:
     eval: exec eval
     sql: .execute .executescript .executemany
     destroy: .drop_all .drop_database .flushall .flushdb .delete_bucket .terminate_instances .delete_db_instance .delete_table
-    same: str .expanduser .abspath .realpath .normpath .resolve .absolute .strip .fspath sorted list
+    print: print .pprint
+    same: dict json.dumps str .expanduser .abspath .realpath .normpath .resolve .absolute .strip .fspath sorted list
     join: path.join .Path .PurePath .PosixPath
     home: Path.home
     cwd: os.getcwd Path.cwd
@@ -65,7 +66,8 @@ javascript:
     # The MongoDB shell is JavaScript too.
     destroy: .dropDatabase .drop .flushall .flushAll
     destroy_all: .deleteMany
-    same: String .URL .normalize
+    print: console.log console.error stdout.write
+    same: JSON.stringify String .URL .normalize
     same_self: .toString .trim
     join: path.join path.resolve join resolve
     home: .homedir

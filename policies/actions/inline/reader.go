@@ -183,9 +183,11 @@ func (r *reader) operand() value {
 		case (t.is(".") && r.Concat != "." || t.is("::") || t.is("->") || t.is("?.")) && r.peek(1).kind == nameToken:
 			r.next()
 			receiver, name = v, r.next().text
-			v = value{text: unknown.Mark(name, unknown.Derived(v.text)), symbol: v.symbol[max(0, len(v.symbol)-100):] + "." + name}
+			v = value{text: unknown.Mark(name, unknown.Derived(v.text)&^unknown.Environment), symbol: v.symbol[max(0, len(v.symbol)-100):] + "." + name}
 			if isEnvironment(receiver.symbol) && !r.peek(0).is("(") {
 				v = variable(name)
+			} else if isEnvironment(v.symbol) {
+				v.text = unknown.Mark(AllVariables, unknown.Environment)
 			}
 		case t.is("(") && !t.startsLine:
 			r.next()
@@ -208,6 +210,9 @@ func (r *reader) operand() value {
 		}
 	}
 }
+
+// AllVariables is the label of the whole environment.
+const AllVariables = "environment"
 
 func isEnvironment(symbol string) bool {
 	return slices.Contains([]string{"os.environ", "process.env", "Bun.env", "ENV", "$ENV", "$_ENV", "$_SERVER"}, symbol)

@@ -259,7 +259,10 @@ func (p *parser) cluster(letters string) (unknownLast bool) {
 			p.set(f.name, true)
 		default:
 			value := letters[i+len(string(letter)):]
-			p.take(f, strings.TrimPrefix(value, "="), value != "")
+			if len(value) > 1 {
+				value = strings.TrimPrefix(value, "=") // -n=prod, but not cut -d=
+			}
+			p.take(f, value, value != "")
 			return false
 		}
 	}

@@ -26,7 +26,7 @@ var roles = strings.Fields(`text maybe pattern variable
 	url remote host port proxy resolve method header data upload recipient
 	machine container image
 	argv words package module shell keys script code env option
-	sql database dbfile context namespace kubeconfig`)
+	sql sqlfile database dbfile context namespace kubeconfig`)
 
 func (r Role) endsOptions() bool {
 	return r == Argv || r == Words || r == Package || r == Script || r == Module

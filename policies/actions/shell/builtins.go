@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"claw/policies/actions/collect"
 	"claw/policies/actions/unknown"
 )
 
@@ -28,7 +29,9 @@ func (r *run) builtin() (out string, ok bool) {
 		}
 	case "trap":
 		if len(r.Operands) > 1 {
-			r.reveal(r.shellText(r.Operands[0], true))
+			if r.reveal(r.shellText(r.Operands[0], true)); r.depth == 1 {
+				r.traps = append(r.traps, r.Operands[0])
+			}
 		}
 	case "alias":
 		r.alias()
@@ -80,7 +83,7 @@ func (r *run) pathTool() (out string, ok bool) {
 func (r *run) changeDir() {
 	const stackName = " stack"
 	before, stack := r.inherited("PWD"), r.vars[stackName]
-	target := r.lookup("HOME")[0:1]
+	target := r.lookup("HOME")
 	switch {
 	case r.program == "popd" && len(stack) > 0:
 		target = stack[len(stack)-1:]
@@ -94,7 +97,19 @@ func (r *run) changeDir() {
 		r.set(stackName, append(slices.Clone(stack[max(0, len(stack)-maxEnv):]), before)...)
 	}
 	r.set("OLDPWD", before)
-	r.enter(strings.Join(target[:min(1, len(target))], ""), !r.Has("P"))
+	dir := strings.Join(target[:min(1, len(target))], "")
+	// A cd into a folder that is plainly missing fails, and the script goes on where it was.
+	if r.acted || r.guarded || unknown.In(dir) || collect.HasWildcards(dir) || !r.isMissing(dir) {
+		r.enter(dir, !r.Has("P"))
+	} else {
+		r.merge(nil, r.attempt(func() { r.enter(dir, !r.Has("P")) }))
+	}
+}
+
+func (r *run) isMissing(dir string) bool {
+	here, _ := r.found.Stat(r.here(), ".")
+	there, _ := r.found.Stat(r.here(), dir)
+	return here && !there
 }
 
 // enter changes the working folder. The shell's own cd takes .. by name, where

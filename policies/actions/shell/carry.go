@@ -35,7 +35,9 @@ func (r *run) travel() (back func()) {
 		site = r.away(call.RemoteNewContainer, r.Last("image"))
 		site.Mounts = map[string]string{}
 		for _, spec := range r.Values("mount") {
-			if inside, outside := r.mount(spec); inside != "" {
+			if len(site.Mounts) == maxMounts {
+				r.found.Fail(call.LimitError("the number of a container's mounts", maxMounts, "mount a folder that holds them"))
+			} else if inside, outside := r.mount(spec); inside != "" {
 				site.Mounts[inside] = outside
 			}
 		}
@@ -59,6 +61,8 @@ func (r *run) carry() (out string, carried bool) {
 		}
 	}
 	defer r.travel()()
+	r.level++
+	defer func() { r.level-- }()
 	hasCode := r.Rest != nil
 	for _, arg := range r.Args {
 		switch arg.Role {
@@ -202,6 +206,8 @@ func (r *run) runWritten(content string) string {
 			}
 		}
 	}
+	r.level++
+	defer func() { r.level-- }()
 	r.set(paramsName, r.argv[1:]...)
 	return r.code(r.index, language, content, r.stdin)
 }
@@ -246,6 +252,14 @@ func withoutFiles(text string) string {
 	return text
 }
 
+// markSecrets tells the secret ones among the variables that inline code reads.
+func (s *Shell) markSecrets(label string, taint unknown.Taint) string {
+	if taint&unknown.Environment != 0 && (label == inline.AllVariables || s.found.Settings.IsSecretName(label)) {
+		taint |= unknown.Secret
+	}
+	return unknown.Mark(label, taint&^unknown.Environment)
+}
+
 // inline follows what a program in another language does with its literals.
 func (s *Shell) inline(index int, language, text, stdin string) string {
 	if !s.spend(len(text)) {
@@ -257,7 +271,14 @@ func (s *Shell) inline(index int, language, text, stdin string) string {
 	}
 	taint := unknown.Derived(stdin)
 	for _, use := range uses {
+		for i, text := range use.Values {
+			use.Values[i] = unknown.Replace(text, s.markSecrets)
+		}
 		switch value := use.Values[0]; use.Role {
+		case "print":
+			if unknown.Taints(value)&unknown.Secret != 0 {
+				s.secretRun, taint = index, taint|unknown.Secret
+			}
 		case "read":
 			s.read(value, false)
 			taint |= unknown.Derived(s.content(value))

@@ -106,15 +106,25 @@ func originOf(text string) call.Origin {
 
 // follow turns the command's arguments into actions, role by role.
 func (r *run) follow() string {
-	switch r.program {
-	case "command", "builtin":
-		return r.nested(func() string { return r.command(r.Rest, r.stdin) }) // in this very shell
+	switch r.acted = true; r.program {
+	case "command", "builtin": // in this very shell, and past any function
+		if len(r.Rest) > 0 && r.functions[r.Rest[0]] != nil {
+			defer func(f *function) { r.functions[r.Rest[0]] = f }(r.functions[r.Rest[0]])
+			delete(r.functions, r.Rest[0])
+		}
+		return r.nested(func() string { return r.command(r.Rest, r.stdin) })
 	case "find", "gfind", "bfs":
 		return r.find()
 	}
 	defer r.undo(r.mark())
+	local := r.Last("container")+r.Last("image") == ""
+	for i, arg := range r.Args {
+		if strings.HasSuffix(r.program, "tar") && arg.Value == r.Flags["file"] && arg.Value != "-" {
+			r.Args[i].Value = r.found.Join(r.here(), arg.Value)[0] // -C does not move the archive
+		}
+	}
 	for _, arg := range r.Args {
-		if arg.Role == "dir" && r.Last("container")+r.Last("image") == "" {
+		if arg.Role == "dir" && local && r.found.Err == nil {
 			r.enter(arg.Value, false)
 		}
 		// A captured value may log in, but go nowhere else.
@@ -190,18 +200,24 @@ func (r *run) filtered(source string) string {
 	if patterns := r.Values("pattern"); len(patterns) > 0 && !r.Has("invert-match") && !slices.ContainsFunc(patterns, r.seeksSecrets) {
 		taint &^= unknown.Environment
 	}
-	narrowed := strings.ReplaceAll(source, "*\n", unknown.Mark("name", unknown.Name)+"\n")
+	narrowed := source
+	if r.Values("pattern") != nil && !r.Has("invert-match") || strings.HasSuffix(r.program, "head") || strings.HasSuffix(r.program, "tail") {
+		name := unknown.Mark("name", unknown.Name) + "\n"
+		narrowed = strings.NewReplacer("\n*\n", "\n"+name, "/*\n", "/"+name).Replace("\n" + source)[1:]
+	}
 	if r.inputs == nil && taint == 0 && (unknown.Taints(narrowed)&unknown.Name != 0 || collect.HasWildcards(source)) && r.spend(len(source)) {
 		return narrowed // still a list of paths
 	}
 	return unknown.Mark(r.program, taint) + "\n"
 }
 
+var secretTopics = strings.Fields("key api cred aws azure gcp google openai anthropic gemini github gh gitlab stripe slack twilio sendgrid vault database")
+
 // seeksSecrets reports whether a search of the environment would show credentials.
 func (r *run) seeksSecrets(pattern string) bool {
 	words := call.Words(pattern)
 	return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
-		return r.found.Settings.IsSecretName(word) || slices.Contains([]string{"key", "aws", "api", "cred"}, word)
+		return r.found.Settings.IsSecretName(word) || slices.Contains(secretTopics, word)
 	})
 }
 

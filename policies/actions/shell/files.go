@@ -44,7 +44,7 @@ func (r *run) files() {
 		case "write":
 			if r.Prints == "input" {
 				r.reveal(r.stdin)
-				r.write(name, r.stdin) // as tee does
+				r.store(name, r.stdin, r.Has("append")) // as tee does
 			}
 		case "include":
 			if strings.HasPrefix(name, "!") || r.Prints != "lines" {

@@ -34,7 +34,7 @@ func (r *run) find() string {
 		for i++; i < len(expression) && expression[i] != ";" && (expression[i] != "+" || expression[i-1] != "{}"); {
 			i++
 		}
-		commands, tests = append(commands, expression[start:i]), append(tests, "-print")
+		commands, tests = append(commands, expression[start:i]), append(tests, "-exec")
 	}
 	var matches []string
 	for _, root := range roots {
@@ -96,38 +96,54 @@ func (r *run) fd() string {
 	return out.String()
 }
 
-// matchesOf returns paths that stand for all that an expression matches.
-func matchesOf(root string, tests []string) []string {
-	var matches []string
-	narrowed := false
+// matchesOf returns paths that stand for all that an expression acts on.
+func matchesOf(root string, tests []string) (matches []string) {
+	if at := slices.Index(tests, "-maxdepth"); at >= 0 && at+1 < len(tests) && tests[at+1] == "0" {
+		return []string{root + "/"}
+	}
+	acts := func(test string) bool {
+		return test == "-delete" || test == "-exec" || test == "-print" || test == "-print0"
+	}
+	hasAction, start, depth := slices.ContainsFunc(tests, acts), 0, 0
+	// Each alternative has its own action, and only the tests before it count.
+	for i, test := range append(slices.Clone(tests), "-o") {
+		switch {
+		case test == "(":
+			depth++
+		case test == ")":
+			depth--
+		case (test == "-o" || test == "-or") && (depth <= 0 || i == len(tests)):
+			alternative := tests[start:i]
+			if at := slices.IndexFunc(alternative, acts); at >= 0 {
+				matches = append(matches, narrowed(root, alternative[:at])...)
+			} else if !hasAction {
+				matches = append(matches, narrowed(root, alternative)...)
+			}
+			start = i + 1
+		}
+	}
+	return matches
+}
+
+// narrowed returns paths that stand for what passes some tests.
+func narrowed(root string, tests []string) (matches []string) {
+	anywhere, all := root+"/"+unknown.Mark("folder", unknown.Name)+"/", true
 	for i, test := range tests {
 		negated := i > 0 && (tests[i-1] == "!" || tests[i-1] == "-not")
 		if !strings.HasPrefix(test, "-") || slices.Contains(broadTests, test) || negated || i+1 < len(tests) && tests[i+1] == "*" {
-			if test == "-maxdepth" && i+1 < len(tests) && tests[i+1] == "0" {
-				return []string{root + "/"}
-			}
 			continue
 		}
-		narrowed = true
-		if (test == "-name" || test == "-iname") && i+1 < len(tests) && !isPruned(tests[i+2:]) {
-			matches = append(matches, root+"/"+unknown.Mark("folder", unknown.Name)+"/"+tests[i+1])
+		if all = false; i+1 < len(tests) && slices.Contains([]string{"-name", "-iname", "-path", "-ipath", "-wholename"}, test) {
+			matches = append(matches, anywhere+strings.TrimPrefix(strings.TrimPrefix(tests[i+1], "*/"), "./"))
 		}
 	}
 	switch {
-	case matches != nil:
-		return matches
-	case narrowed:
+	case all:
+		return []string{root + "/*"}
+	case matches == nil:
 		return []string{root + "/" + unknown.Mark("name", unknown.Name)}
 	}
-	return []string{root + "/*"}
-}
-
-// isPruned reports whether a test only picks what to pass over, as in
-// -name .git -prune -o ….
-func isPruned(after []string) bool {
-	after = after[:min(len(after), 64)]
-	at := slices.Index(after, "-prune")
-	return at >= 0 && at+1 < len(after) && (after[at+1] == "-o" || after[at+1] == "-or")
+	return matches
 }
 
 // runWith follows a command with each placeholder replaced.

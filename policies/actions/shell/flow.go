@@ -128,19 +128,41 @@ func (s *Shell) chain(cmd *syntax.BinaryCmd, stdin string) string {
 		return text
 	}
 	var out strings.Builder
+	s.guarded = links[0].Op == syntax.AndStmt || leaves(links[0].Y)
 	s.collectOutput(&out, s.stmt(links[0].X, stdin))
-	// Within the chain each && has succeeded. After it, any may not have run.
-	s.merge(nil, s.attempt(func() {
-		for _, link := range links {
-			follow := func() { s.collectOutput(&out, s.stmt(link.Y, stdin)) }
-			if link.Op == syntax.AndStmt {
-				follow()
-			} else if changes := s.attempt(follow); !leaves(link.Y) {
+	s.guarded = false
+	s.rest(links, stdin, &out, false)
+	return out.String()
+}
+
+// rest takes the rest of a chain. Work is taken to succeed, but what comes after
+// a test, or after ||, may not run.
+func (s *Shell) rest(links []*syntax.BinaryCmd, stdin string, out *strings.Builder, inBranch bool) {
+	for i, link := range links {
+		run := func() { s.collectOutput(out, s.stmt(link.Y, stdin)) }
+		switch {
+		case link.Op == syntax.OrStmt:
+			if changes := s.attempt(run); !leaves(link.Y) {
 				s.merge(nil, changes)
 			}
+		case !inBranch && (i == 0 && isTest(link.X) || i > 0 && isTest(links[i-1].Y)):
+			s.merge(nil, s.attempt(func() { s.rest(links[i:], stdin, out, true) }))
+			return
+		default:
+			run()
 		}
-	}))
-	return out.String()
+	}
+}
+
+var testPrograms = strings.Fields("test [ false grep rg which command type hash cmp diff pgrep ls stat nc")
+
+// isTest reports whether a statement is there for its exit code.
+func isTest(stmt *syntax.Stmt) bool {
+	if _, declares := stmt.Cmd.(*syntax.DeclClause); declares {
+		return false
+	}
+	simple, ok := stmt.Cmd.(*syntax.CallExpr)
+	return !ok || stmt.Negated || len(simple.Args) > 0 && slices.Contains(testPrograms, simple.Args[0].Lit())
 }
 
 func (s *Shell) stage(stmt *syntax.Stmt, stdin string) string {

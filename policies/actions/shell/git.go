@@ -71,9 +71,9 @@ func (r *run) gitAlias() (out string, told bool) {
 
 // branch is the one that is checked out by now, or "".
 func (r *run) branch(repository *git.Repository) string {
-	switch {
-	case r.implied.Branches != nil:
-		return r.implied.Branches[0]
+	switch branch, switched := r.branches[r.worktree(repository)]; {
+	case switched:
+		return branch
 	case r.found.Target != nil && len(r.found.Target.Branches) > 0:
 		return r.found.Target.Branches[0]
 	case repository != nil:
@@ -82,9 +82,26 @@ func (r *run) branch(repository *git.Repository) string {
 	return ""
 }
 
+func (r *run) worktree(repository *git.Repository) string {
+	if repository != nil {
+		return repository.Top
+	}
+	return r.keyOf(".")
+}
+
+func (r *run) switchTo(branch string) {
+	if r.branches == nil {
+		r.branches = map[string]string{}
+	}
+	if _, name, isRemote := strings.Cut(branch, "/"); isRemote && r.Has("track", "t") && !r.Has("create") {
+		branch = name
+	}
+	r.branches[r.worktree(r.repository())] = strings.TrimLeft(branch, "-@")
+}
+
 func (r *run) checkout() {
 	if created, ok := r.Flags["create"].(string); ok {
-		r.implied.Branches = []string{created}
+		r.switchTo(created)
 		return
 	}
 	if len(r.Operands) != 1 || r.Has("--") {
@@ -98,7 +115,7 @@ func (r *run) checkout() {
 		}
 	}
 	if !strings.Contains(r.Does, "discard") {
-		r.implied.Branches = []string{strings.TrimLeft(r.Operands[0], "-@")}
+		r.switchTo(r.Operands[0])
 	}
 }
 

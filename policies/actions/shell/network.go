@@ -70,7 +70,10 @@ func (r *run) payload() collect.Connection {
 		if arg.Role == "header" && strings.HasPrefix(name, "@") {
 			r.found.File(r.here(), name[1:], accesses["use"])
 		}
-		if arg.Role == "data" {
+		if arg.Flag == "data-raw" { // here @ is just text
+			sent = append(sent, name)
+			continue
+		} else if arg.Role == "data" {
 			sent, name = append(sent, name), attachment(name)
 		} else if arg.Role != "upload" {
 			continue
@@ -79,7 +82,9 @@ func (r *run) payload() collect.Connection {
 			sent = append(sent, r.stdin)
 		} else if name != "" {
 			r.read(name, r.Recursive)
-			sent = append(sent, r.content(name))
+			if sent = append(sent, r.content(name)); unknown.In(r.content(name)) && !strings.HasPrefix(name, "/dev/fd/") {
+				sent = append(sent, unknown.Mark("file", unknown.File)) // also one that this call has written
+			}
 		}
 	}
 	if r.Input == "upload" {
@@ -234,12 +239,24 @@ func (r *run) database() {
 	if r.Input == "sql" && len(texts) == 0 && r.stdin != "" && unknown.Taints(r.stdin)&unknown.File == 0 && originOf(r.stdin) != call.OriginDownload {
 		texts = []string{r.stdin}
 	}
+	for _, file := range r.Values("sqlfile") {
+		texts = append(texts, r.sqlIn(file))
+	}
 	for _, text := range texts {
 		if unknown.Only(text) && unknown.Taints(text)&unknown.Verbatim != 0 {
 			continue // a file of SQL is as unseen as a script
 		}
 		r.found.Query(r.here(), r.clientCommands(text), db)
 	}
+}
+
+// sqlIn returns the SQL in a file, if this call wrote it out.
+func (r *run) sqlIn(file string) string {
+	r.found.File(r.here(), file, accesses["use"])
+	if text, ok := r.wrote(file); ok && !unknown.Only(text) && r.spend(len(text)) {
+		return text
+	}
+	return ""
 }
 
 // clientCommands follows the lines that the client itself runs, such as \! and
@@ -251,6 +268,8 @@ func (r *run) clientCommands(text string) string {
 		switch {
 		case word == `\!` || word == ".shell" || word == ".system" || word == "system" && sqltext.IsDialect(r.Speaks):
 			r.reveal(r.shellText(rest, true))
+		case word == `\i` || word == ".read" || word == "source":
+			sql.WriteString(";" + r.sqlIn(strings.Trim(rest, `;'"`)) + ";")
 		case !strings.HasPrefix(word, `\`) && !strings.HasPrefix(word, "."):
 			sql.WriteString(line)
 		}

@@ -96,10 +96,15 @@ func (s *Shell) open(file redirection, out string) {
 	if !file.carriesOutput || file.name == "/dev/null" {
 		return
 	}
-	if s.reveal(out); file.appends {
-		out = s.content(file.name) + "\n" + out
+	s.reveal(out)
+	s.store(file.name, out, file.appends)
+}
+
+func (s *Shell) store(name, content string, appends bool) {
+	if appends {
+		content = s.content(name) + "\n" + content
 	}
-	s.write(file.name, out)
+	s.write(name, content)
 }
 
 // socketOf reads bash's /dev/tcp/HOST/PORT.

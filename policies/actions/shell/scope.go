@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"claw/policies/actions/unknown"
@@ -14,6 +15,9 @@ const (
 	// of the variables that commands inherit. Neither can be a variable's name.
 	dirsName = " dirs"
 	envName  = " env"
+	// ownerPrefix and a name hold the level of the shell that set the variable, or exported.
+	ownerPrefix = " owner "
+	exported    = "exported"
 	// paramsName holds $1, $2 and so on.
 	paramsName = "@"
 
@@ -107,6 +111,8 @@ func either(name string, options [][]string) []string {
 		}
 	}
 	switch {
+	case strings.HasPrefix(name, ownerPrefix):
+		return []string{slices.Max(all)}
 	case name == envName, name == dirsName && len(all) <= maxDirs:
 		return all
 	case name == dirsName:
@@ -134,9 +140,26 @@ func anyOf(label string, texts []string) string {
 	return dir + unknown.Mark(label, unknown.Name|unknown.Derived(texts...))
 }
 
+// set gives a variable values, and notes which shell has done so.
+func (s *Shell) set(name string, values ...string) {
+	s.spend(16 * len(values))
+	s.scope.set(name, values...)
+	if owner := strings.Join(s.vars[ownerPrefix+name], ""); owner != exported && (s.level > 0 || owner != "") {
+		s.scope.set(ownerPrefix+name, strconv.Itoa(s.level))
+	}
+}
+
+// sees reports whether this shell has set a variable, or another has exported it.
+func (s *Shell) sees(name string) bool {
+	owner := strings.Join(s.vars[ownerPrefix+name], "")
+	return s.level == 0 || name == "HOME" || owner == exported || owner == strconv.Itoa(s.level)
+}
+
 // assign sets a variable. One in capitals may be exported already.
 func (s *Shell) assign(name, value string, export bool) {
-	s.set(name, value)
+	if s.set(name, value); export {
+		s.scope.set(ownerPrefix+name, exported)
+	}
 	if inherited := s.vars[envName]; (export || name == strings.ToUpper(name)) && !slices.Contains(inherited, name) {
 		// The latest settings are the ones that a command is likely to be about.
 		s.set(envName, append(slices.Clone(inherited[max(0, len(inherited)-maxEnv):]), name)...)

@@ -15,7 +15,8 @@ import (
 
 const (
 	// maxSteps bounds the statements followed, which loops and functions repeat.
-	maxSteps = 200_000
+	maxSteps  = 200_000
+	maxMounts = 256
 	// maxExpansion bounds all the text that one call expands to.
 	maxExpansion = 32 << 20
 )
@@ -34,8 +35,17 @@ type Shell struct {
 	aliases   map[string]string
 	// written holds what the call has put into files, by their place.
 	written map[string]string
-	// implied is what earlier commands have changed for git and kubectl.
+	// implied is what earlier commands have changed for kubectl.
 	implied call.Target
+	// branches are those that the call has checked out, by worktree.
+	branches map[string]string
+	// traps are run again at the end of the call.
+	traps []string
+	// guarded is set while a command runs whose failure would stop what follows,
+	// and acted once any program has run.
+	guarded, acted bool
+	// level counts the programs between the call's own shell and this one.
+	level int
 
 	// capturing counts the enclosing substitutions whose output goes into variables.
 	capturing int
@@ -67,6 +77,9 @@ func (s *Shell) Run(text string) {
 		return
 	}
 	s.reveal(s.script(text, ""))
+	for _, trap := range s.traps {
+		s.reveal(s.script(trap, ""))
+	}
 }
 
 // RunArgv follows one program with its arguments.

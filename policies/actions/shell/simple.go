@@ -19,13 +19,15 @@ func (s *Shell) simple(expr *syntax.CallExpr, stdin string) string {
 	if len(expr.Args) > 0 && slices.Contains([]string{"env", "eval", "source", "."}, expr.Args[0].Lit()) {
 		s.capturing++ // as in env $(cat .env) make
 	}
-	argv := s.fields(s.withUsualProgram(expr.Args))
+	argv := s.fields(expr.Args)
 	s.capturing = capturing
 	if len(argv) > 0 && len(expr.Assigns) > 0 {
 		// They hold for this command only.
 		defer s.restore(change{envName, s.vars[envName]})
 		for _, assign := range expr.Assigns {
-			defer s.restore(change{assign.Name.Value, s.vars[assign.Name.Value]})
+			for _, name := range []string{assign.Name.Value, ownerPrefix + assign.Name.Value} {
+				defer s.restore(change{name, s.vars[name]})
+			}
 		}
 	}
 	for _, assign := range expr.Assigns {
@@ -43,24 +45,6 @@ func (s *Shell) simple(expr *syntax.CallExpr, stdin string) string {
 		s.aliases[argv[0]] = text
 	}
 	return out + s.command(argv, stdin)
-}
-
-// withUsualProgram takes ${CC:-gcc} for gcc, unless the call itself sets CC.
-func (s *Shell) withUsualProgram(words []*syntax.Word) []*syntax.Word {
-	if len(words) == 0 || len(words[0].Parts) != 1 {
-		return words
-	}
-	part := words[0].Parts[0]
-	if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
-		part = quoted.Parts[0]
-	}
-	p, ok := part.(*syntax.ParamExp)
-	if !ok || p.Param == nil || s.vars[p.Param.Value] != nil || !syntax.ValidName(p.Param.Value) || p.Index != nil ||
-		operator(p) != syntax.DefaultUnsetOrNull && operator(p) != syntax.DefaultUnset || p.Exp.Word == nil ||
-		len(strings.Fields(p.Exp.Word.Lit())) != 1 {
-		return words
-	}
-	return append([]*syntax.Word{p.Exp.Word}, words[1:]...)
 }
 
 func (s *Shell) assignment(assign *syntax.Assign, export bool) {
@@ -121,6 +105,9 @@ func (s *Shell) declare(clause *syntax.DeclClause) string {
 		}
 	}
 	index := s.addRun(&call.Command{Program: argv[0], Argv: unknown.ShowAll(argv), Operands: unknown.ShowAll(argv[1:]), Readable: true})
+	if slices.Contains(argv, "-p") && slices.ContainsFunc(argv[1:], func(name string) bool { return unknown.Taints(s.lookup(name)...)&unknown.Secret != 0 }) {
+		names = 0
+	}
 	if names == 0 && !slices.Contains(argv, "-f") && !slices.Contains(argv, "-F") {
 		s.secretRun = index
 		return unknown.Mark("environment", unknown.Environment)
@@ -171,7 +158,15 @@ func (s *Shell) setting(name, value string) {
 func Quote(args []string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
-		quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		quoted[i] = Word(arg)
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Word quotes one argument, if it needs that.
+func Word(arg string) string {
+	if arg != "" && strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:-") == "" {
+		return arg
+	}
+	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 }

@@ -136,7 +136,9 @@ func (s *Shell) prepareParts(parts []syntax.WordPart) []syntax.WordPart {
 		case *syntax.ExtGlob:
 			parts[i] = &syntax.Lit{Value: "*"}
 		case *syntax.ParamExp:
-			if mark, hidden := s.parameter(p); hidden {
+			if word := s.fallback(p); word != nil {
+				parts[i] = &syntax.Lit{Value: strings.ReplaceAll(s.literal(word, expand.Literal), `\`, "")}
+			} else if mark, hidden := s.parameter(p); hidden {
 				parts[i] = &syntax.Lit{Value: mark}
 			}
 		}
@@ -160,6 +162,19 @@ func (s *Shell) prepareBraces(braces *syntax.BraceExp) syntax.WordPart {
 	return copied
 }
 
+// fallback takes ${OUT:-dist} for dist, unless OUT is known to be set, or is a secret.
+func (s *Shell) fallback(p *syntax.ParamExp) *syntax.Word {
+	defaults := []syntax.ParExpOperator{syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull}
+	if p.Param == nil || p.Index != nil || p.Excl || !slices.Contains(defaults, operator(p)) || p.Exp.Word == nil ||
+		p.Exp.Word.Lit() == "" || strings.Contains(p.Exp.Word.Lit(), " ") {
+		return nil
+	}
+	if name := p.Param.Value; s.vars[name] != nil || !slices.Equal(s.lookup(name), []string{unknown.Mark(name, 0)}) {
+		return nil
+	}
+	return p.Exp.Word
+}
+
 // parameter returns a mark for an expansion that cannot be worked out.
 func (s *Shell) parameter(p *syntax.ParamExp) (mark string, hidden bool) {
 	if p.Param == nil {
@@ -174,9 +189,11 @@ func (s *Shell) parameter(p *syntax.ParamExp) (mark string, hidden bool) {
 	value := strings.Join(s.lookup(name), " ")
 	nested := s.opaque(p)
 	switch op := operator(p); {
+	case !all && digitsIn(p.Index) == 0 && !p.Length && value != "":
+		return anyOf(name, s.lookup(name)), true
 	case !unknown.In(value) && !nested && !p.Excl && len(value) <= maxEdited && p.End().Offset()-p.Pos().Offset() <= maxEdited && s.spend(len(value)*len(value)/8):
 		return "", false
-	case p.Length, op == syntax.AlternateUnset, op == syntax.AlternateUnsetOrNull, p.Slice != nil && p.Slice.Length != nil:
+	case p.Length, op == syntax.AlternateUnset, op == syntax.AlternateUnsetOrNull, p.Slice != nil && digitsIn(p.Slice.Length) == 1:
 		return unknown.Mark("part", 0), true // it gives no secret away
 	case op == syntax.ErrorUnset, op == syntax.ErrorUnsetOrNull:
 		return value, true
@@ -191,6 +208,14 @@ func operator(p *syntax.ParamExp) syntax.ParExpOperator {
 		return 0
 	}
 	return p.Exp.Op
+}
+
+// digitsIn is the length of a number that is written out, and otherwise 0.
+func digitsIn(expr syntax.ArithmExpr) int {
+	if word, ok := expr.(*syntax.Word); ok && strings.Trim(word.Lit(), "0123456789") == "" {
+		return len(word.Lit())
+	}
+	return 0
 }
 
 func isAll(index syntax.ArithmExpr) bool {
@@ -211,9 +236,12 @@ func (s *Shell) opaque(node syntax.Node) (depends bool) {
 			depends = depends || n != node && (n.Param == nil || unknown.In(strings.Join(s.lookup(n.Param.Value), "")))
 			return true
 		case *syntax.BinaryArithm:
-			if word, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn && syntax.ValidName(word.Lit()) {
-				s.set(word.Lit(), unknown.Mark(word.Lit(), unknown.Name))
+			if op := n.Op.String(); strings.HasSuffix(op, "=") && !slices.Contains([]string{"==", "!=", "<=", ">="}, op) {
+				s.count(n.X)
 			}
+			return true
+		case *syntax.UnaryArithm:
+			s.count(n.X)
 			return true
 		default:
 			return true
@@ -222,6 +250,13 @@ func (s *Shell) opaque(node syntax.Node) (depends bool) {
 		return false
 	})
 	return depends
+}
+
+// count gives a variable that arithmetic changes a number that is not known.
+func (s *Shell) count(variable syntax.ArithmExpr) {
+	if word, ok := variable.(*syntax.Word); ok && syntax.ValidName(word.Lit()) {
+		s.set(word.Lit(), unknown.Mark(word.Lit(), unknown.Name))
+	}
 }
 
 func (s *Shell) params() []string {
@@ -236,7 +271,7 @@ func (s *Shell) lookup(name string) []string {
 	if name == "*" || name == paramsName {
 		return s.params()
 	}
-	if values := s.vars[name]; values != nil {
+	if values := s.vars[name]; values != nil && s.sees(name) {
 		return values
 	}
 	if n, err := strconv.Atoi(name); err == nil && n > 0 && s.vars[paramsName] != nil {

@@ -19,7 +19,7 @@ printenv: {operands: variable..., prints: environment}
 pbcopy xclip xsel wl-copy clip: {prints: input}
 
 cat gcat bat batcat zcat less more most: {flags: language|l= line-range=, operands: read..., prints: input}
-tee gtee sponge: {operands: write..., prints: input}
+tee gtee sponge: {flags: append|a, operands: write..., prints: input}
 head ghead tail gtail: {flags: lines|n= bytes|c= pid=, operands: read..., prints: lines}
 tac rev shuf uniq: {flags: n=, operands: read..., prints: lines}
 sort gsort: {flags: output|o=write key|k= t= T= S= compress-program=shell, operands: read..., prints: lines}
@@ -27,7 +27,11 @@ nl od xxd hexdump hd strings fold fmt pr expand unexpand paste column comm join 
   flags: n= w= s= l= t= d= j= N= A= b= f= c== output|o=write
   operands: read...
 diff: {flags: recursive|r exclude|x= U= C= I= label=, operands: read...}
-cut: {flags: d= f= c= b=, operands: read...}
+cut:
+  flags: d|delimiter= f|fields= c= b=
+  operands: read...
+  when:
+    - {if: "d=^=$ f=^1$", operands: use..., prints: name}
 tr envsubst: {}
 base64 base32 basenc: {flags: decode|d|D wrap|w= input|i=read output|o=write, operands: read...}
 split csplit: {flags: b= l= n= a= C= filter=shell, operands: read write}

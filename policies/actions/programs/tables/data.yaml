@@ -3,7 +3,7 @@
 psql pgcli:
   speaks: postgresql
   flags: >-
-    command|c=sql dbname|d=database host|h=host port|p=port username|U= file|f=use output|o=write set|v|variable= F= P= R= log-file|L=write
+    command|c=sql dbname|d=database host|h=host port|p=port username|U= file|f=sqlfile output|o=write set|v|variable= F= P= R= log-file|L=write
   operands: database text
   input: sql
 mysql mariadb mycli:
@@ -17,7 +17,7 @@ sqlite3 sqlite duckdb litecli:
   flags: cmd|c|s=sql init=use separator= newline= nullvalue=
   operands: dbfile sql...
   input: sql
-sqlcmd: {speaks: mssql, flags: Q|q=sql S=host d=database U= P=header i=use, input: sql}
+sqlcmd: {speaks: mssql, flags: Q|q=sql S=host d=database U= P=header i=sqlfile, input: sql}
 clickhouse-client cqlsh snowsql trino usql:
   flags: query|q|execute|e|c=sql host|h=host database|d=database user|u= password=header
   input: sql

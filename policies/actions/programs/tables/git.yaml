@@ -11,6 +11,7 @@ git:
     log reflog whatchanged diff diff-tree:
       flags: output=write n= S= G= L= author= since= until= grep= no-index
       when:
+        - {if: "!format|pretty|oneline|stat|shortstat", prints: data}
         - {if: no-index, operands: read...}
         - {if: name-only, prints: paths}
         - {if: '~^(expire|delete)\b', does: discard}
@@ -28,7 +29,7 @@ git:
       input: patch
       when:
         - {if: reverse !cached|check, does: discard}
-    archive format-patch: {flags: output|o=write format= prefix=}
+    archive format-patch: {flags: output|o=write format= prefix=, prints: data}
     fetch ls-remote: {flags: depth= upload-pack=shell, operands: remote}
     clone:
       flags: branch|b= depth= origin|o= config|c=option filter= upload-pack|u=shell reference= jobs|j=

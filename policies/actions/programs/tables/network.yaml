@@ -4,7 +4,7 @@ curl curlie:
   flags: >-
     url=url output|o=write remote-name|O|remote-name-all output-dir=save request|X=method header|H=header user|u=header
     oauth2-bearer=header cookie|b=header cookie-jar|c=write dump-header|D=write upload-file|T=upload
-    data|d|data-binary|data-ascii|data-urlencode|json=data form|F=data data-raw= form-string= url-query=data get|G head|I
+    data|d|data-binary|data-ascii|data-urlencode|json=data form|F=data data-raw|form-string=data url-query=data get|G head|I
     proxy|x|preproxy|socks5|socks5-hostname|socks4=proxy resolve|connect-to=resolve unix-socket|abstract-unix-socket=use
     config|K=use netrc-file=use cacert=use cert|E=use key=use capath= trace=write trace-ascii=write stderr=write
     user-agent|A= referer|e= write-out|w= max-time|m= connect-timeout= retry= retry-delay= retry-max-time= range|r= continue-at|C=
@@ -14,11 +14,10 @@ curl curlie:
   operands: url...
   method: GET
   when:
-    - {if: data|form|data-raw|form-string !get, method: POST}
+    - {if: data|form|data-raw !get, method: POST}
     - {if: upload-file, method: PUT}
     - {if: head, method: HEAD}
     - {if: remote-name !output-dir, also: save=.}
-    - {if: data-raw|form-string, also: data=$data-raw}
 wget wget2:
   flags: >-
     output-document|O=write directory-prefix|P=save output-file|o|append-output|a=write input-file|i=read post-file|body-file=upload

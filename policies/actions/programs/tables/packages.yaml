@@ -1,7 +1,7 @@
 # Package managers and build tools.
 
 npm:
-  flags: prefix|C=dir workspace|w= registry= tag= access= otp= userconfig=use loglevel= dry-run
+  flags: prefix|C=dir workspace|w= registry= tag= access= otp= userconfig=use loglevel= omit= include= cache= before= dry-run
   commands:
     publish unpublish deprecate: {does: publish}
     exec x: {flags: package= call|c=shell, operands: package}

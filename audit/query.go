@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Last yields the latest n lines, oldest first, or all of them if n is 0.
@@ -34,6 +35,47 @@ func Last(dir string, n int) iter.Seq2[Line, error] {
 			}
 		}
 	}
+}
+
+// Unfinished returns the ids of the calls that went to a host's own prompt and
+// have no later record: claw never learned what became of them.
+func Unfinished(dir string) (map[string]bool, error) {
+	ids := map[string]bool{}
+	for line, err := range Lines(dir) {
+		if err != nil {
+			return nil, err
+		}
+		_, rest, _ := bytes.Cut(line.Text, []byte(`"call_id":"`))
+		id, _, _ := bytes.Cut(rest, []byte(`"`))
+		if bytes.Contains(rest, []byte(`"status":"asked_in_host"`)) {
+			ids[string(id)] = true
+		} else {
+			delete(ids, string(id))
+		}
+	}
+	return ids, nil
+}
+
+// LastCalls returns when each host last had a call judged, in any session but except.
+func LastCalls(dir string, hosts []string, except string) (map[string]time.Time, error) {
+	last := map[string][]byte{}
+	for line, err := range Lines(dir) {
+		if err != nil {
+			return nil, err
+		}
+		for _, host := range hosts {
+			if _, rest, ok := bytes.Cut(line.Text, []byte(`"host":"`+host+`","agent":`)); ok && !bytes.Contains(rest, []byte(`"session":"`+except+`"`)) {
+				last[host] = append(last[host][:0], line.Text...)
+			}
+		}
+	}
+	times := map[string]time.Time{}
+	for host, text := range last {
+		if record, err := Parse(text); err == nil {
+			times[host] = record.Time
+		}
+	}
+	return times, nil
 }
 
 // Story returns the lines about one call or one approval, given the start of its

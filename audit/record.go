@@ -38,6 +38,11 @@ const (
 	EventSecret = "secret"
 	// EventOutcome says how a call that went ahead ended.
 	EventOutcome = "outcome"
+	// EventPolicy is a gateway's load of its configuration and policy, good or bad.
+	EventPolicy = "policy"
+	// EventStart and EventStop are a gateway's.
+	EventStart = "start"
+	EventStop  = "stop"
 	// EventRepair keeps the bytes of a record that a crash cut short.
 	EventRepair = "repair"
 )
@@ -81,6 +86,8 @@ type Entry struct {
 	Labels   call.Set       `json:"labels,omitempty"`
 	// Policy is the digest of the policy and its data.
 	Policy string `json:"policy,omitzero"`
+	// Mode is observe when the verdict was not enforced.
+	Mode string `json:"mode,omitzero"`
 
 	Approval *Approval `json:"approval,omitzero"`
 	Secrets  []string  `json:"secrets,omitempty"`
@@ -89,6 +96,11 @@ type Entry struct {
 	About *call.Call `json:"-"`
 	// Fragment is the cut record of a repair.
 	Fragment string `json:"fragment,omitzero"`
+}
+
+// MayRun reports whether the entry leaves its call free to run, or to a host's prompt.
+func (e Entry) MayRun() bool {
+	return e.Verdict != nil && (*e.Verdict == call.Allow || e.Mode == "observe" || e.Approval != nil && e.Approval.Status == "asked_in_host")
 }
 
 // An Approval is the state of a request, or the grants that stood in for one.
@@ -105,7 +117,7 @@ type Approval struct {
 
 // An Outcome is how a tool's run ended. Its output is not kept.
 type Outcome struct {
-	// Status is ok or error.
+	// Status is ok, error, or ran when the host does not say which.
 	Status     string `json:"status"`
 	Error      string `json:"error,omitzero"`
 	DurationMS int64  `json:"duration_ms,omitzero"`

@@ -34,6 +34,8 @@ type Gateway struct {
 	Secrets map[string]secrets.Ref
 	// Expire is how long a request waits for a person.
 	Expire time.Duration
+	// Observe records each verdict, and enforces none.
+	Observe bool
 }
 
 // A Request is a call, and what its adapter knows about it.
@@ -53,6 +55,7 @@ type Ruling struct {
 	Facts call.Facts
 	// Approval is set when the rules held the call.
 	Approval *audit.Approval
+	Holds    []approvals.Hold
 	// Err is why the call could not be judged or recorded. It is then denied.
 	Err error
 }
@@ -72,11 +75,13 @@ func (g *Gateway) Judge(ctx context.Context, r Request) Ruling {
 	}
 	facts, err := g.Finder.Find(r.Call, r.Declared)
 	ruling := Ruling{ID: r.ID, Facts: facts}
-	if err == nil {
-		err = g.resolveNames(ctx, &ruling)
-	}
-	if err == nil {
-		err = g.DB.Do(ctx, func(tx *state.Tx) error { return g.rule(ctx, tx, r, &ruling) })
+	if _, misfit := errors.AsType[actions.ArgumentError](err); err != nil && g.Observe && !misfit {
+		ruling.Decision = call.Failure(err)
+		err = g.record(&ruling, nil)
+	} else if err == nil {
+		if err = g.resolveNames(ctx, &ruling); err == nil {
+			err = g.DB.Do(ctx, func(tx *state.Tx) error { return g.rule(ctx, tx, r, &ruling) })
+		}
 	}
 	if err != nil {
 		return Refuse(g.Log, r.ID, facts.Call, err)
@@ -93,19 +98,30 @@ func (g *Gateway) rule(ctx context.Context, tx *state.Tx, r Request, ruling *Rul
 		return err
 	}
 	ruling.Decision = g.Policy.Decide(ctx, ruling.Facts, before)
-	if ruling.Verdict == call.RequireApproval {
+	if ruling.Verdict == call.RequireApproval && !g.Observe {
 		if err := g.approve(tx, r, ruling); err != nil {
 			return err
 		}
 	}
-	if ruling.Verdict == call.Allow && g.Policy.KeepsState() {
+	if (ruling.Verdict == call.Allow || g.Observe) && g.Policy.KeepsState() {
 		if err := tx.Advance(state.SessionKey(ruling.Facts.Call), ruling.Facts.Call.Tool, ruling.Labels, before.Time); err != nil {
 			return err
 		}
 	}
+	return g.record(ruling, &before)
+}
+
+// record writes the decision. In observe mode the call then goes ahead, whatever it was.
+func (g *Gateway) record(ruling *Ruling, before *call.State) error {
 	entry := ruling.entry()
-	entry.State, entry.Policy = &before, g.Policy.Digest()
-	return g.Log.Append(entry)
+	if entry.State, entry.Policy = before, g.Policy.Digest(); g.Observe {
+		entry.Mode = "observe"
+	}
+	err := g.Log.Append(entry)
+	if err == nil && g.Observe && ruling.Verdict != call.Allow {
+		ruling.Verdict, ruling.Reason = call.Allow, fmt.Sprintf("Not enforced, in observe mode: %s. %s", ruling.Verdict, ruling.Reason)
+	}
+	return err
 }
 
 // session reads the state of a call's session, if any rule cares.
@@ -126,7 +142,7 @@ func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
 	if err != nil {
 		return err
 	}
-	switch ruling.Approval = answer; answer.Status {
+	switch ruling.Approval, ruling.Holds = answer, claim.Holds(); answer.Status {
 	case approvals.Used:
 		ruling.Verdict, ruling.Reason = call.Allow, fmt.Sprintf("Approved by %s.", answer.By)
 	case approvals.Granted:
@@ -143,9 +159,6 @@ func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
 // Refuse denies a call that cannot be judged, and records that if it can.
 func Refuse(log *audit.Log, id string, c call.Call, cause error) Ruling {
 	ruling := Ruling{ID: id, Decision: call.Failure(cause), Facts: call.Facts{Call: c}, Err: cause}
-	if errors.Is(cause, call.ErrTooLarge) {
-		ruling.Facts.Call.Args = nil
-	}
 	if err := log.Append(ruling.entry()); err != nil && err.Error() != cause.Error() {
 		ruling.Reason += "; also, " + err.Error()
 	}
@@ -154,6 +167,9 @@ func Refuse(log *audit.Log, id string, c call.Call, cause error) Ruling {
 }
 
 func (r Ruling) entry() audit.Entry {
+	if errors.Is(r.Facts.Call.Validate(), call.ErrTooLarge) {
+		r.Facts.Call.Args = nil
+	}
 	return audit.Entry{
 		Event: audit.EventDecision, CallID: r.ID, Tool: r.Facts.Call.Name(), Verdict: &r.Verdict, Reason: r.Reason, Rules: r.Rules,
 		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Actions: r.Facts.Actions,

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -93,6 +94,24 @@ func (s *Scrubber) load(salt uint64) (saved, error) {
 		return stored, fmt.Errorf("%s: %w; delete the file, then run: claw secret check", s.file, err)
 	}
 	return stored, nil
+}
+
+// Reload takes in the fingerprints that other processes have saved.
+func (s *Scrubber) Reload() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.table.Load()
+	stored, err := s.load(t.Salt)
+	if err == nil && len(stored.Fingerprints) > 0 {
+		s.table.Store(newTable(stored, t.unsaved))
+	}
+	return err
+}
+
+// Knows reports whether any value of the named secret is hidden.
+func (s *Scrubber) Knows(name string) bool {
+	t := s.table.Load()
+	return slices.ContainsFunc(t.Fingerprints, func(f fingerprint) bool { return f.Name == name }) || slices.Contains(slices.Collect(maps.Values(t.unsaved)), name)
 }
 
 // Know hides a value for as long as this process runs.

@@ -9,6 +9,7 @@ import (
 
 	"claw/audit"
 	"claw/gateway/app"
+	"claw/gateway/approvals"
 	"claw/policies/call"
 )
 
@@ -25,6 +26,10 @@ func (c *cli) listRecords() *cobra.Command {
 				return errors.New("--limit cannot be negative; use 0 for all records")
 			}
 			var damage error
+			var unfinished map[string]bool
+			if !c.json {
+				unfinished, damage = audit.Unfinished(stores.Home.Audit())
+			}
 			listed := 0
 			for line, err := range audit.Last(stores.Home.Audit(), limit) {
 				var record audit.Record
@@ -37,7 +42,7 @@ func (c *cli) listRecords() *cobra.Command {
 				case c.json:
 					c.out.raw(line.Text)
 				default:
-					c.out.line("%s  %-16s  %-16s  %s  %s", stamp(record.Time), record.CallID, headline(record), record.Tool, summary(record))
+					c.out.line("%s  %-16s  %-16s  %s  %s", stamp(record.Time), record.CallID, headline(record), record.Tool, summary(record, unfinished))
 				}
 			}
 			if listed == 0 && !c.json {
@@ -63,7 +68,7 @@ func headline(r audit.Record) string {
 	return r.Event
 }
 
-func summary(r audit.Record) string {
+func summary(r audit.Record, unfinished map[string]bool) string {
 	var parts []string
 	if r.Call != nil {
 		parts = append(parts, call.Clip(argsText(r.Call.Args)))
@@ -71,7 +76,10 @@ func summary(r audit.Record) string {
 	if r.Verdict != nil && *r.Verdict != call.Allow {
 		parts = append(parts, "["+strings.Join(r.Rules, ", ")+"]")
 	}
-	return strings.Join(append(parts, details(r)...), "  ")
+	if parts = append(parts, details(r)...); r.Verdict != nil && unfinished[r.CallID] {
+		parts = append(parts, "outcome unknown")
+	}
+	return strings.Join(parts, "  ")
 }
 
 // details are what a record says besides its call and verdict.
@@ -83,14 +91,21 @@ func details(r audit.Record) []string {
 		}
 	}
 	if a := r.Approval; a != nil {
-		add("request ", a.ID)
+		if add("request ", a.ID); a.Status == approvals.InHost {
+			add("", "asked in the host's prompt")
+		}
 		add("answered by ", a.By)
 		add("note: ", a.Note)
 		add("grant ", strings.Join(a.Grants, ", "))
 	}
+	if r.Mode == "observe" {
+		add("", "observe mode: not enforced")
+	}
 	add("given ", strings.Join(r.Secrets, ", "))
 	if r.Outcome != nil {
-		add("", fmt.Sprintf("%d ms", r.Outcome.DurationMS))
+		if r.Outcome.DurationMS > 0 {
+			add("", fmt.Sprintf("%d ms", r.Outcome.DurationMS))
+		}
 		add("", r.Outcome.Error)
 	}
 	if r.Verdict == nil {
@@ -104,12 +119,18 @@ func (c *cli) showRecords() *cobra.Command {
 		Use: "show ID", Short: "Tell the story of one call or request", Args: operands(1, 1),
 		RunE: c.withStores(func(_ *cobra.Command, stores *app.Stores, args []string) error {
 			lines, err := audit.Story(stores.Home.Audit(), args[0])
+			open := false
 			for _, line := range lines {
-				if record, _ := line.Record(); c.json { // Story has read it
+				record, _ := line.Record() // Story has read it
+				if c.json {
 					c.out.raw(line.Text)
-				} else {
-					c.printRecord(record)
+					continue
 				}
+				c.printRecord(record)
+				open = record.Outcome == nil && (open || record.MayRun())
+			}
+			if open {
+				c.out.line("outcome unknown")
 			}
 			return failed(err)
 		}),

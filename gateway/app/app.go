@@ -135,7 +135,7 @@ func (a *App) Gateway() (*gateway.Gateway, error) {
 	}
 	return &gateway.Gateway{
 		Finder: trial.Finder, Policy: trial.Engine, Resolver: net.DefaultResolver, DB: a.DB, Log: a.Log,
-		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire),
+		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire), Observe: a.Config.Mode == "observe",
 	}, nil
 }
 

@@ -64,6 +64,9 @@ func NewClaim(callID string, facts call.Facts, decision call.Decision) (*Claim, 
 	return claim, nil
 }
 
+// Holds are the rules and subjects that held the call, not yet masked.
+func (c *Claim) Holds() []Hold { return c.request.Holds }
+
 // lift writes the narrowest rule that would let the action through.
 func lift(c call.Call, action call.Action, rule string) string {
 	is := func(fact, value string) string {

@@ -104,12 +104,8 @@ func (d Desk) answer(tx *state.Tx, a *Approval, answer Answer) (grants []Grant, 
 	}
 	record := a.Audit()
 	if answer.Approve && answer.Lasting != (Lasting{}) {
-		if grants, err = grant(tx, *a, answer); err != nil {
+		if grants, err = grantAndNote(tx, *a, answer, record); err != nil {
 			return nil, err
-		}
-		record.By, record.Scope, record.Expires = answer.By, grants[0].Scope, grants[0].Expires
-		for _, g := range grants {
-			record.Grants = append(record.Grants, g.ID)
 		}
 	}
 	return grants, d.Log.Append(audit.Entry{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: record})

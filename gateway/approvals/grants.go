@@ -40,7 +40,8 @@ func scopeOf(session string) string {
 	return "session"
 }
 
-func grant(tx *state.Tx, a Approval, answer Answer) ([]Grant, error) {
+// grantAndNote makes the grants, and adds them to the answer's record.
+func grantAndNote(tx *state.Tx, a Approval, answer Answer, record *audit.Approval) ([]Grant, error) {
 	var session string
 	if answer.Lasting.Session {
 		if session = a.session; a.Call.Session == "" {
@@ -59,11 +60,12 @@ func grant(tx *state.Tx, a Approval, answer Answer) ([]Grant, error) {
 			g.ID, a.holdKeys[i], a.caller, session, g.Rule, g.Subject, g.Agent, g.Approval, g.By, expires.UnixMilli()); err != nil {
 			return nil, err
 		}
-		grants = append(grants, g)
+		grants, record.Grants = append(grants, g), append(record.Grants, g.ID)
 	}
 	if len(grants) == 0 {
 		return nil, fmt.Errorf("request %s cannot be granted: its subject is unknown, or its rule asks every time; approve it once instead", a.ID)
 	}
+	record.By, record.Scope, record.Expires = answer.By, scopeOf(session), expires
 	return grants, nil
 }
 

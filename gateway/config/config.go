@@ -30,6 +30,7 @@ type Config struct {
 	Policies        document.List[string]          `json:"policies"`
 	Skills          document.List[string]          `json:"skills"`
 	Builtin         policies.Builtin               `json:"builtin"`
+	Mode            string                         `json:"mode" validate:"omitempty,oneof=enforce observe"`
 	Default         *call.Verdict                  `json:"default"`
 	Allow           ToolList                       `json:"allow" validate:"dive,required"`
 	Deny            ToolList                       `json:"deny" validate:"dive,required"`

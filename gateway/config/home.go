@@ -33,7 +33,10 @@ func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
 func (h Home) Audit() string { return filepath.Join(string(h), "audit") }
 
 // OwnFolders are those that claw fills, and no person.
-func (h Home) OwnFolders() []string { return []string{h.Audit()} }
+func (h Home) OwnFolders() []string { return []string{h.Audit(), h.Plugin()} }
+
+// Plugin is the folder of the plugin for OpenClaw.
+func (h Home) Plugin() string { return filepath.Join(string(h), "openclaw") }
 
 // Database holds approvals, grants and sessions.
 func (h Home) Database() string { return filepath.Join(string(h), "state.db") }

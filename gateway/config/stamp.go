@@ -22,10 +22,22 @@ func IsPolicyFile(file string) bool {
 // the wanted files in those.
 func NewStamp(paths []string, wanted func(file string) bool) Stamp {
 	s := Stamp{}
-	for _, path := range paths {
-		s.add(path, wanted, 0)
-	}
+	s.Add(paths, wanted)
 	return s
+}
+
+// Add covers more paths. A Rego file brings the data beside it along.
+func (s Stamp) Add(paths []string, wanted func(file string) bool) {
+	for _, path := range paths {
+		if policies.IsRego(path) {
+			for _, name := range []string{"data.yaml", "data.yml", "data.json"} {
+				s.add(filepath.Join(filepath.Dir(path), name), wanted, 0)
+			}
+		}
+		if _, covered := s[path]; !covered {
+			s.add(path, wanted, 0)
+		}
+	}
 }
 
 func (s Stamp) add(path string, wanted func(string) bool, depth int) {

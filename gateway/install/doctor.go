@@ -1,0 +1,177 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"claw/audit"
+	"claw/gateway"
+	"claw/gateway/app"
+	"claw/gateway/server"
+	"claw/gateway/wire"
+)
+
+// A Finding is one line of the doctor's report.
+type Finding struct {
+	Subject string `json:"subject"`
+	// Status is ok, note or problem. With a problem, calls are not guarded as intended.
+	Status  string `json:"status"`
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitzero"`
+}
+
+func fine(format string, args ...any) Finding {
+	return Finding{Status: "ok", Message: fmt.Sprintf(format, args...)}
+}
+
+func note(fix, format string, args ...any) Finding {
+	return Finding{Status: "note", Message: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+func problem(fix, format string, args ...any) Finding {
+	return Finding{Status: "problem", Message: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// probeSession is the session of the doctor's own calls.
+const probeSession = "claw-doctor"
+
+// Examine checks claw's own state and each host's hook, for a session in project.
+func Examine(ctx context.Context, stores *app.Stores, t Target, project string) (all []Finding) {
+	add := func(subject string, findings ...Finding) {
+		for _, finding := range findings {
+			finding.Subject = subject
+			all = append(all, finding)
+		}
+	}
+	add("policy", examinePolicy(ctx, stores, t)...)
+	lastCalls, err := audit.LastCalls(stores.Home.Audit(), Names(), probeSession)
+	if err != nil {
+		add("log", problem("check the folder's permissions", "%v", err))
+	}
+	installed := false
+	for _, name := range Names() {
+		findings, found := examineHost(ctx, stores, name, t, project)
+		if last, called := lastCalls[name]; found && called {
+			findings = append(findings, fine("its last call came %s ago, at %s", time.Since(last).Round(time.Second), last.Local().Format(time.DateTime)))
+		} else if found {
+			findings = append(findings, note("start a new session of the host, have it run a command, and run claw doctor again", "no call has come from it yet"))
+		}
+		installed = installed || found
+		add(name, findings...)
+	}
+	if !installed {
+		add("hosts", problem("claw install HOST, with one of "+strings.Join(Names(), ", "), "claw is installed in no host"))
+	}
+	add("gateway", examineGateway(t.Gateway))
+	return all
+}
+
+func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding {
+	a, err := app.New(stores, t.Gateway.Config)
+	var g *gateway.Gateway
+	if err == nil {
+		g, err = a.Gateway()
+	}
+	if err != nil {
+		return []Finding{problem("mend it; until then a running gateway keeps its last good policy, and any other call is denied", "%v", err)}
+	}
+	findings := []Finding{fine("%d rules load", len(g.Policy.Rules()))}
+	if g.Observe {
+		findings = append(findings, problem("remove mode: observe from "+a.Config.File, "NOTHING IS ENFORCED: in observe mode, verdicts are only recorded"))
+	}
+	for _, check := range a.CheckSecrets(ctx, nil) {
+		if !check.OK {
+			findings = append(findings, note("", "%s", check.Error))
+		} else if check.From.Source == "env" {
+			findings = append(findings, note("keep it in the keyring or Vault, or start the gateway yourself with: claw serve",
+				"%s comes from the environment, which a gateway that a hook starts does not have; it will not know a new value", check.Name))
+		}
+	}
+	return findings
+}
+
+func examineGateway(address wire.Gateway) Finding {
+	switch status, err := server.Ask(address); {
+	case err != nil:
+		return problem("claw stop", "%v, so calls are denied", err)
+	case status == nil:
+		return fine("not running; the next hook starts it")
+	case status.Problem != "":
+		return problem("", "%s", status.Problem)
+	case status.Outdated && !status.ForHooks:
+		return note("restart claw serve", "claw has been upgraded since process %d started", status.PID)
+	default:
+		return fine("running as process %d since %s", status.PID, status.Started.Local().Format(time.DateTime))
+	}
+}
+
+func examineHost(ctx context.Context, stores *app.Stores, name string, t Target, project string) (findings []Finding, installed bool) {
+	h, p := hostsByName[name], &Plan{}
+	for _, t.Managed = range []bool{true, false} {
+		if command := h.command(p, t); command != "" {
+			findings = append(append(findings, probe(ctx, stores, name, command, project)), h.bypasses(p, t, project)...)
+			installed = true
+			break
+		}
+	}
+	if p.err != nil {
+		findings = append(findings, problem("", "%v", p.err))
+	}
+	if _, err := os.Stat(h.dir(t)); err == nil && !installed {
+		findings = append(findings, note("claw install "+name, "it is set up on this machine, and not guarded"))
+	}
+	return findings, installed
+}
+
+// probe sends a harmless call through an installed command, as its host would,
+// and looks for it in the log.
+func probe(ctx context.Context, stores *app.Stores, host, command, project string) Finding {
+	mark := "true claw-doctor-" + gateway.NewCallID()
+	args := object{"command": mark}
+	payload := object{"hook_event_name": "PreToolUse", "session_id": probeSession, "cwd": project, "tool_name": "Bash", "tool_input": args}
+	switch host {
+	case "gemini":
+		payload["hook_event_name"] = "BeforeTool"
+	case "cursor":
+		payload["hook_event_name"] = "preToolUse"
+	case "openclaw":
+		payload = object{"hook": "before_tool_call", "event": object{"toolName": "exec", "params": args}, "ctx": object{"sessionKey": probeSession}}
+	}
+	text, _ := json.Marshal(payload) // plain values
+	ctx, cancel := context.WithTimeout(ctx, timeoutSeconds*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(text), time.Second
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	began := time.Now()
+	if err := cmd.Run(); err != nil {
+		first, _, _ := strings.Cut(stderr.String(), "\n")
+		return problem("mend that, or run claw install "+host+" again", "its hook fails (%v): %s", err, first)
+	}
+	took := time.Since(began).Round(100 * time.Microsecond)
+	for line, err := range audit.Last(stores.Home.Audit(), 1000) {
+		if err == nil && bytes.Contains(line.Text, []byte(mark)) {
+			return fine("a probe went through its hook and into the log in %s", took)
+		}
+	}
+	return problem("run claw install "+host+" again", "a probe through its hook did not reach the log in %s: %s", stores.Home, command)
+}
+
+// HasProblem reports whether any finding is one.
+func HasProblem(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == "problem" })
+}
+
+// Bypasses returns what keeps a host's installed hook from working.
+func Bypasses(name string, t Target, project string) []Finding {
+	return slices.DeleteFunc(hostsByName[name].bypasses(&Plan{}, t, project), func(f Finding) bool { return f.Status != "problem" })
+}

@@ -1,0 +1,221 @@
+// Package install puts claw's hooks into the hosts' settings, takes them out
+// again, and checks that they work.
+package install
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"claw/gateway/config"
+	"claw/gateway/install/settings"
+	"claw/gateway/wire"
+	"claw/policies/actions/shell"
+	"claw/policies/document"
+)
+
+// A Target says what to install, and for whom.
+type Target struct {
+	Gateway  wire.Gateway
+	UserHome string
+	// Hook is the path of claw-hook.
+	Hook string
+	// Managed picks the machine-wide settings, which lie under Root.
+	Managed bool
+	Root    string
+	// Getenv finds the variables that move a host's settings.
+	Getenv func(string) string
+}
+
+// A host knows one host's settings.
+type host interface {
+	// dir is the folder of the user's settings.
+	dir(Target) string
+	// change plans the edits that put claw in, or take it out.
+	change(p *Plan, t Target, install bool)
+	// command returns the installed hook's command, or "".
+	command(p *Plan, t Target) string
+	// bypasses says what keeps the hook from guarding a session in project.
+	bypasses(p *Plan, t Target, project string) []Finding
+}
+
+var hostsByName = map[string]host{
+	"claude-code": claudeCode{}, "codex": codex{}, "gemini": gemini{}, "cursor": cursor{}, "copilot": copilot{}, "openclaw": openClaw{},
+}
+
+// Names lists the hosts that claw can be installed into.
+func Names() []string { return slices.Sorted(maps.Keys(hostsByName)) }
+
+// FindHook returns the path of the claw-hook beside this program. It keeps a
+// package manager's link, which outlives an upgrade.
+func FindHook() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	hook := filepath.Join(filepath.Dir(config.Real(self)), "claw-hook")
+	if _, err := os.Stat(hook); err != nil {
+		return "", fmt.Errorf("claw-hook is not beside %s; install both programs, as with: go install ./cmd/... (go run is not enough)", self)
+	}
+	if linked, err := exec.LookPath("claw-hook"); err == nil && filepath.IsAbs(linked) && config.Real(linked) == hook {
+		return linked, nil
+	}
+	return hook, nil
+}
+
+// argv starts the hook for a host. It names every folder, since a project can set
+// a hook's environment.
+func (t Target) argv(host string) []string {
+	argv := []string{t.Hook, host, "--home", t.Gateway.Home, "--user-home", t.UserHome}
+	if t.Gateway.Config != "" {
+		argv = append(argv, "--config", t.Gateway.Config)
+	}
+	return argv
+}
+
+// orBlock makes a missing or killed hook block, on hosts that would run the tool.
+const orBlock = ` || { echo "claw denied this call, or could not run" >&2; exit 2; }`
+
+func (t Target) hookCommand(host string) string { return shell.Quote(t.argv(host)) }
+
+// isOurs tells claw's hook from the user's own.
+func isOurs(command any) bool {
+	text, _ := command.(string)
+	return strings.Contains(text, "claw-hook") && strings.Contains(text, " --user-home ")
+}
+
+// pick returns the managed file if that is wanted, and otherwise the user's.
+func (t Target) pick(user, managed string) string {
+	if !t.Managed {
+		return user
+	}
+	if runtime.GOOS == "darwin" {
+		managed = strings.NewReplacer("/etc/claude-code", "/Library/Application Support/ClaudeCode",
+			"/etc/gemini-cli", "/Library/Application Support/GeminiCli", "/etc/cursor", "/Library/Application Support/Cursor").Replace(managed)
+	}
+	return filepath.Join(t.Root, managed)
+}
+
+// folder is where a variable points, or else a folder in the user's home.
+func (t Target) folder(variable, name string) string {
+	if dir := t.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(t.UserHome, name)
+}
+
+// A Change is one file's new text. An empty text removes the file.
+type Change struct {
+	File   string `json:"file"`
+	Before string `json:"-"`
+	After  string `json:"text"`
+}
+
+// A Plan is the changes to make. It keeps its first error, so that the hosts'
+// edits read straight through.
+type Plan struct {
+	Changes []Change
+	// Notes are what the person must still do, or should know.
+	Notes   []string
+	err     error
+	managed bool
+}
+
+// NewPlan works out what installing or uninstalling would change. It writes nothing.
+func NewPlan(name string, t Target, install bool) (*Plan, error) {
+	h := hostsByName[name]
+	if h == nil {
+		return nil, fmt.Errorf("claw cannot be installed into %q; %s", name, document.Suggest(name, Names()))
+	}
+	p := &Plan{managed: t.Managed}
+	h.change(p, t, install)
+	return p, p.err
+}
+
+func (p *Plan) fail(file string, err error) {
+	if err != nil && p.err == nil {
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		p.err = fmt.Errorf("%s:%s; mend the file first, since claw changes nothing that it cannot read", file, first)
+	}
+}
+
+func (p *Plan) read(file string) string {
+	text, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && p.err == nil {
+		p.err = err
+	}
+	return string(text)
+}
+
+func (p *Plan) write(file, text string) {
+	if before := p.read(file); before != text {
+		p.Changes = append(p.Changes, Change{file, before, text})
+	}
+}
+
+func (p *Plan) json(file string) *settings.JSON {
+	doc, err := settings.ParseJSON(p.read(file))
+	if p.fail(file, err); err != nil {
+		doc, _ = settings.ParseJSON("") // empty text parses
+	}
+	return doc
+}
+
+func (p *Plan) toml(file string) *settings.TOML {
+	doc, err := settings.ParseTOML(p.read(file))
+	if p.fail(file, err); err != nil {
+		return &settings.TOML{}
+	}
+	return doc
+}
+
+// editJSON plans an edit. A file that it leaves with nothing in it is removed.
+func (p *Plan) editJSON(file string, edit func(*settings.JSON) error) *settings.JSON {
+	doc := p.json(file)
+	before := doc.String()
+	p.fail(file, edit(doc))
+	if text := doc.String(); text != before && strings.TrimSpace(text) == "{}" {
+		p.write(file, "")
+	} else if text != before {
+		p.write(file, text)
+	}
+	return doc
+}
+
+// Apply makes the changes. Each file is replaced whole, or not at all.
+func (p *Plan) Apply() error {
+	dirMode, fileMode := fs.FileMode(0o700), fs.FileMode(0o600)
+	if p.managed {
+		dirMode, fileMode = 0o755, 0o644 // every user's host must read them
+	}
+	for _, change := range p.Changes {
+		file := config.Real(change.File) // a dotfiles manager's link stays one
+		err := os.MkdirAll(filepath.Dir(file), dirMode)
+		if err == nil && change.After == "" && file == filepath.Join(config.Real(filepath.Dir(change.File)), filepath.Base(change.File)) {
+			err = os.Remove(file)
+		} else if err == nil {
+			err = maybe.WriteFile(file, []byte(cmp.Or(change.After, emptyOf(file))), fileMode)
+		}
+		if err != nil {
+			return fmt.Errorf("%w; check the permissions (--managed needs root), and run this again", err)
+		}
+	}
+	return nil
+}
+
+func emptyOf(file string) string {
+	if strings.HasSuffix(file, ".json") {
+		return "{}\n"
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+package install_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"claw/gateway/install"
+	"claw/gateway/install/settings"
+	"claw/gateway/wire"
+)
+
+func target(t *testing.T, managed bool) install.Target {
+	root := t.TempDir()
+	return install.Target{
+		Gateway: wire.Gateway{Home: root + "/it's claw"}, UserHome: root + "/home", Hook: "/opt/claw/claw-hook",
+		Managed: managed, Root: root, Getenv: func(string) string { return "" },
+	}
+}
+
+func apply(t *testing.T, host string, target install.Target, adding bool) int {
+	t.Helper()
+	plan, err := install.NewPlan(host, target, adding)
+	if err == nil {
+		err = plan.Apply()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return len(plan.Changes)
+}
+
+func write(t *testing.T, file, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil || os.WriteFile(file, []byte(text), 0o640) != nil {
+		t.Fatal(file, err)
+	}
+}
+
+func read(file string) string {
+	text, _ := os.ReadFile(file)
+	return string(text)
+}
+
+func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
+	const claude = "{\n\t// mine\n\t\"model\": \"a\", /* b */\n\t\"hooks\": {\n\t\t\"PreToolUse\": [\n\t\t\t{\"matcher\": \"Bash\", \"hooks\": [{\"command\": \"mine\"}]} // c\n\t\t]\n\t}\n}\n"
+	for _, c := range []struct {
+		host, file, text string
+		managed          bool
+	}{
+		{"claude-code", "home/.claude/settings.json", claude, false},
+		{"claude-code", "home/.claude/settings.json", "\ufeff" + strings.ReplaceAll(claude, "\n", "\r\n"), false},
+		{"claude-code", "home/.claude/settings.json", `{"model":"a"}`, false},
+		{"claude-code", "etc/claude-code/managed-settings.json", "", true},
+		{"gemini", "home/.gemini/settings.json", claude, false},
+		{"gemini", "etc/gemini-cli/settings.json", "", true},
+		{"cursor", "home/.cursor/hooks.json", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"stop\": [{\"command\": \"mine\"}]\n  }\n}\n", false},
+		{"copilot", "etc/github-copilot/policy.d/claw.json", "", true},
+		{"codex", "home/.codex/config.toml", "# mine\nmodel = 'a'\n\n[features]\nhooks = false # off\n\n[other]\nb = 1\n", false},
+		{"codex", "home/.codex/config.toml", "features.plugins = false\r\n[other]\r\nb = 1\r\n", false},
+		{"codex", "etc/codex/requirements.toml", "a = 1\n", true},
+		{"openclaw", "home/.openclaw/openclaw.json", "// mine\n{\n  plugins: {\n    allow: ['a',],\n  }, // b\n  port: 0x10,\n}\n", false},
+		{"openclaw", "home/.openclaw/openclaw.json", "{approvals: {plugin: {enabled: true, mode: 'session'}}}", false},
+	} {
+		target := target(t, c.managed)
+		file := filepath.Join(target.Root, c.file)
+		if c.text != "" {
+			write(t, file, c.text)
+		}
+		apply(t, c.host, target, true)
+		installed := read(file)
+		if again, problems := apply(t, c.host, target, true), install.Bypasses(c.host, target, target.Root); again != 0 || len(problems) > 0 || !strings.Contains(installed, "claw") {
+			t.Errorf("%s: %d more changes, problems %v, in:\n%s", c.file, again, problems, installed)
+		}
+		if info, _ := os.Stat(file); c.text != "" && info.Mode().Perm() != 0o640 || c.text == "" && info.Mode().Perm() != 0o644 {
+			t.Errorf("%s has mode %v", c.file, info.Mode())
+		}
+		if apply(t, c.host, target, false); read(file) != c.text {
+			t.Errorf("%s was\n%s\nand is now\n%s", c.file, c.text, read(file))
+		}
+	}
+}
+
+func TestALinkedFileStaysALink(t *testing.T) {
+	target := target(t, false)
+	write(t, target.Root+"/dotfiles/claude.json", "{}")
+	write(t, target.UserHome+"/.claude/other", "")
+	if err := os.Symlink(target.Root+"/dotfiles/claude.json", target.UserHome+"/.claude/settings.json"); err != nil {
+		t.Fatal(err)
+	}
+	apply(t, "claude-code", target, true)
+	if text := read(target.Root + "/dotfiles/claude.json"); !strings.Contains(text, `"onFailure": "block"`) {
+		t.Error(text)
+	}
+	if apply(t, "claude-code", target, false); read(target.UserHome+"/.claude/settings.json") != "{}\n" {
+		t.Error("the link was lost")
+	}
+}
+
+func TestABrokenFileIsLeftAlone(t *testing.T) {
+	for text, want := range map[string]string{"{\n\"a\": 1\n\"b\": 2}": "settings.json:3: a comma", "{\n\"hooks\": []}": "settings.json:2: hooks must be an object"} {
+		target := target(t, false)
+		write(t, target.UserHome+"/.claude/settings.json", text)
+		if _, err := install.NewPlan("claude-code", target, true); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestBypassesAreNamed(t *testing.T) {
+	for _, c := range []struct{ host, file, text, want string }{
+		{"claude-code", "app/.claude/settings.local.json", `{"disableAllHooks": true}`, "disableAllHooks is true"},
+		{"claude-code", "etc/claude-code/managed-settings.json", `{"allowManagedHooksOnly": true}`, "allowManagedHooksOnly"},
+		{"codex", "home/.codex/config.toml", "features.unified_exec_tty = false", "not trusted"},
+		{"codex", "app/.codex/config.toml", "[features]\nhooks = false", "features.hooks is false"},
+		{"gemini", "app/.gemini/settings.json", `{"hooksConfig": {"enabled": false}}`, "hooksConfig.enabled is false"},
+		{"copilot", "app/.github/copilot/settings.json", `{"disableAllHooks": true}`, "disableAllHooks"},
+		{"openclaw", "it's claw/openclaw/index.js", "throw 1", "missing, changed"},
+	} {
+		target := target(t, false)
+		apply(t, c.host, target, true)
+		write(t, filepath.Join(target.Root, c.file), c.text)
+		if found := install.Bypasses(c.host, target, target.Root+"/app"); len(found) == 0 || !strings.Contains(found[0].Message, c.want) || found[0].Fix == "" {
+			t.Errorf("%s: got %v", c.file, found)
+		}
+	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add("// a\n{b: ['c', 1,], /* d */ \"e\": {f: 0x1} // g\n}")
+	f.Fuzz(func(t *testing.T, text string) {
+		doc, err := settings.ParseJSON(text)
+		if err != nil || doc.Get("new") != nil || strings.Contains(text, "new") {
+			return
+		}
+		before, _ := doc.Get().(map[string]any)
+		if err := doc.Append("x", "new", "list"); err != nil || len(doc.List("new", "list")) != 1 {
+			t.Fatalf("%q: %v", doc, err)
+		}
+		err = doc.Delete("new", "list", "0")
+		if after, _ := doc.Get().(map[string]any); err != nil || len(after) != len(before) {
+			t.Fatalf("%q became %q: %v", text, doc, err)
+		}
+	})
+}

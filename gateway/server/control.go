@@ -1,0 +1,99 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/go-json-experiment/json"
+
+	"claw/gateway/wire"
+)
+
+// statusHost asks for the gateway's status in place of a verdict.
+const statusHost = "(status)"
+
+// Status is how a running gateway is.
+type Status struct {
+	PID      int       `json:"pid"`
+	Started  time.Time `json:"started"`
+	ForHooks bool      `json:"for_hooks"`
+	// Outdated says that claw was upgraded since it started.
+	Outdated bool   `json:"outdated"`
+	Problem  string `json:"problem"`
+}
+
+func (s *Server) status() wire.Reply {
+	status := Status{PID: os.Getpid(), Started: s.started, ForHooks: s.ForHooks, Outdated: s.binary.Changed()}
+	if _, err := s.Live.Gateway(); err != nil {
+		status.Problem = "every call is denied: " + err.Error()
+	} else {
+		status.Problem = s.Live.Problem()
+	}
+	text, _ := json.Marshal(status, jsontext.AllowInvalidUTF8(true)) // plain fields
+	return wire.Reply{Stdout: text}
+}
+
+// Ask returns the status of a gateway, or nil if none runs.
+func Ask(address wire.Gateway) (*Status, error) {
+	replies := make(chan wire.Reply, 1)
+	go func() {
+		reply, _ := address.Ask(wire.Request{Host: statusHost}.Encode()) // none is an empty reply
+		replies <- reply
+	}()
+	select {
+	case reply := <-replies:
+		if reply.Stdout == nil {
+			return nil, nil
+		}
+		var status Status
+		err := json.Unmarshal(reply.Stdout, &status)
+		return &status, err
+	case <-time.After(3 * time.Second):
+		return nil, errors.New("the gateway does not answer")
+	}
+}
+
+// Stop ends a gateway, by force if it hangs. It returns its process id, or 0 if
+// none runs.
+func Stop(address wire.Gateway) (pid int, err error) {
+	if _, err := os.Stat(address.LockFile()); err != nil {
+		return 0, nil //nolint:nilerr // none has ever run
+	}
+	signal := syscall.SIGTERM
+	for began := time.Now(); time.Since(began) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
+		lock, err := address.Lock()
+		if err == nil {
+			return pid, lock.Close()
+		} else if !errors.Is(err, wire.ErrRunning) {
+			return 0, err
+		}
+		// The id counts only while the lock is held.
+		text, _ := os.ReadFile(address.LockFile())
+		running, _ := strconv.Atoi(string(text))
+		switch {
+		case running > 0 && pid > 0 && running != pid:
+			return pid, nil // a hook has started the next
+		case running > 0 && (pid == 0 || time.Since(began) > 3*time.Second):
+			pid, _, signal = running, syscall.Kill(running, signal), syscall.SIGKILL
+		}
+	}
+	return 0, fmt.Errorf("the gateway did not end; kill the process that holds %s", address.LockFile())
+}
+
+// inheritedLock is the lock that claw-hook passes to a gateway that it starts,
+// or nil if there is none.
+func inheritedLock(address wire.Gateway) *os.File {
+	const fd = 3
+	var open, named syscall.Stat_t
+	if syscall.Fstat(fd, &open) != nil || syscall.Stat(address.LockFile(), &named) != nil || open.Dev != named.Dev || open.Ino != named.Ino {
+		return nil
+	}
+	syscall.CloseOnExec(fd)
+	return os.NewFile(fd, address.LockFile())
+}

@@ -1,0 +1,178 @@
+// Package server is the warm gateway: it answers hooks on a socket that only its
+// owner can reach.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"claw/audit"
+	"claw/gateway/app"
+	"claw/gateway/config"
+	"claw/gateway/hosts"
+	"claw/gateway/wire"
+)
+
+// A Server serves one configuration.
+type Server struct {
+	Live *app.Live
+	// ForHooks says that a hook started it. It then ends when idle, and when claw
+	// is upgraded, since the next hook starts another.
+	ForHooks bool
+	Idle     time.Duration
+	// Ready is called once it listens.
+	Ready func(socket string)
+
+	hooks    *hosts.Backend
+	program  string
+	binary   config.Stamp
+	started  time.Time
+	lastCall atomic.Int64
+	stop     context.CancelCauseFunc
+}
+
+// Address is where the gateway for a configuration is.
+func Address(home config.Home, file string) wire.Gateway {
+	if file != "" {
+		file, _ = filepath.Abs(file) // without a working folder, loading fails too
+	}
+	return wire.Gateway{Home: string(home), Config: file}
+}
+
+// Serve runs until ctx ends, or the gateway has no more reason to.
+func (s *Server) Serve(ctx context.Context) (err error) {
+	address := Address(s.Live.Home, s.Live.File)
+	lock := inheritedLock(address)
+	if lock == nil {
+		if lock, err = lockSoon(address); err != nil {
+			return fmt.Errorf("%w for %s; end it first with: claw stop", err, s.Live.Home)
+		}
+	}
+	defer lock.Close() //nolint:errcheck // closing releases the lock either way
+	// On a full disk the gateway still serves, if only to say why it denies.
+	_ = lock.Truncate(0)
+	_, _ = lock.WriteAt([]byte(strconv.Itoa(os.Getpid())), 0)
+	defer lock.Truncate(0) //nolint:errcheck // without the lock, the id means nothing
+
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	s.program, s.binary, s.started, s.hooks = self, config.NewStamp([]string{self}, nil), time.Now(), s.Live.Hooks()
+	listener, err := listen(address)
+	if err != nil {
+		return err
+	}
+	ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	s.record(audit.EventStart, "The gateway started.")
+	_, _ = s.Live.Gateway() // a failure is recorded, and told to each call
+	s.Ready(address.Socket())
+
+	var work sync.WaitGroup
+	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
+	s.watch(ctx, address.Socket())
+	err = errors.Join(os.Remove(address.Socket()), listener.Close())
+	work.Wait()
+	if errors.Is(context.Cause(ctx), errOrphaned) {
+		return nil // its folder may be gone, and must not be made again
+	}
+	s.record(audit.EventStop, fmt.Sprintf("The gateway stopped: %v.", context.Cause(ctx)))
+	return err
+}
+
+// lockSoon allows for a hook that holds the lock just to see whether it is free.
+func lockSoon(address wire.Gateway) (lock *os.File, err error) {
+	for range 20 {
+		if lock, err = address.Lock(); !errors.Is(err, wire.ErrRunning) {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return lock, err
+}
+
+func (s *Server) record(event, reason string) {
+	_ = s.Live.Log.Append(audit.Entry{Event: event, Reason: reason}) // if the log fails, so does every call
+}
+
+func listen(address wire.Gateway) (listener *net.UnixListener, err error) {
+	_ = os.Remove(address.Socket())          // one that a killed gateway left; the lock is ours
+	defer syscall.Umask(syscall.Umask(0o77)) // a socket takes its mode from the umask
+	err = address.AtSocket(func(name string) error {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: name})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the gateway cannot listen on %s: %w; keep claw's folder on a local disk", address.Socket(), err)
+	}
+	listener.SetUnlinkOnClose(false)
+	return listener, nil
+}
+
+var errOrphaned = errors.New("its socket was removed")
+
+// watch returns when the gateway should end.
+func (s *Server) watch(ctx context.Context, socket string) {
+	ticker := time.NewTicker(min(s.Idle, 2*time.Second))
+	defer ticker.Stop()
+	s.lastCall.Store(time.Now().UnixNano())
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if _, err := os.Lstat(socket); err != nil {
+			s.stop(errOrphaned)
+		} else if s.ForHooks && time.Since(time.Unix(0, s.lastCall.Load())) > s.Idle {
+			s.stop(errors.New("it was idle"))
+		}
+	}
+}
+
+func (s *Server) accept(ctx context.Context, listener *net.UnixListener, work *sync.WaitGroup) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		work.Go(func() { s.handle(ctx, conn) })
+	}
+}
+
+func (s *Server) handle(ctx context.Context, conn net.Conn) {
+	defer conn.Close()                                                //nolint:errcheck // a hook without a reply denies
+	_ = conn.SetDeadline(time.Now().Add(wire.Deadline + time.Second)) // fails only on a closed connection
+	text, err := io.ReadAll(io.LimitReader(conn, 2*wire.MaxPayload))
+	if err != nil {
+		return
+	}
+	var reply wire.Reply
+	switch request, err := wire.DecodeRequest(text); {
+	case err != nil:
+		reply = wire.Failure("", err.Error())
+	case request.Host == statusHost:
+		reply = s.status()
+	case s.ForHooks && (s.binary.Changed() || request.Program != "" && request.Program != s.program && config.Real(request.Program) != s.program):
+		s.stop(errors.New("another claw takes over"))
+		return
+	default:
+		s.lastCall.Store(time.Now().UnixNano())
+		reply = s.hooks.Answer(ctx, request)
+	}
+	_, _ = conn.Write(reply.Encode()) // as for Close
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,9 @@ func failed(err error) error {
 
 func main() {
 	secrets.ServeKeyringChild()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // the live heap is a few MB, and would be collected every few calls
+	}
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -24,7 +24,7 @@ func (c *cli) hookCommand() *cobra.Command {
 		Args: operands(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			time.AfterFunc(wire.Deadline+time.Second, func() {
-				os.Exit(wire.Failure(args[0], "the payload did not come in time").Print())
+				os.Exit(wire.Failure(args[0], "the payload or the verdict did not come in time; ask the user to run: claw doctor").Print())
 			})
 			return exitError{code: c.answerHook(cmd, args[0], userHome).Print()}
 		},

@@ -103,29 +103,21 @@ type Backend struct {
 	Command string
 }
 
-// Answer answers one hook request within wire.Deadline. Every failure is a denial.
-func (b *Backend) Answer(ctx context.Context, request wire.Request) wire.Reply {
+// Answer answers one hook request. Every failure is a denial. It gives up after
+// wire.Deadline where it can; each hook has a timer of its own for where it cannot.
+func (b *Backend) Answer(ctx context.Context, request wire.Request) (reply wire.Reply) {
 	a := adapters[request.Host]
 	if a == nil {
 		return wire.Failure(request.Host, fmt.Sprintf("%s is no host; %s", request.Host, strings.ReplaceAll(document.Suggest(request.Host, Names()), `"`, "")))
 	}
 	ctx, cancel := context.WithTimeout(ctx, wire.Deadline)
 	defer cancel()
-	done := make(chan wire.Reply, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				done <- failure(a, fmt.Sprint("claw crashed: ", cause))
-			}
-		}()
-		done <- b.answer(ctx, a, request)
+	defer func() {
+		if cause := recover(); cause != nil {
+			reply = failure(a, fmt.Sprint("claw crashed: ", cause))
+		}
 	}()
-	select {
-	case reply := <-done:
-		return reply
-	case <-ctx.Done():
-		return failure(a, fmt.Sprintf("no verdict was reached in %s; ask the user to run: claw doctor", wire.Deadline))
-	}
+	return b.answer(ctx, a, request)
 }
 
 func (b *Backend) answer(ctx context.Context, a adapter, request wire.Request) wire.Reply {

@@ -38,6 +38,7 @@ type Server struct {
 	binary   config.Stamp
 	started  time.Time
 	lastCall atomic.Int64
+	waiting  atomic.Int32
 	stop     context.CancelCauseFunc
 }
 
@@ -83,7 +84,12 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
 	s.watch(ctx, address.Socket())
 	err = errors.Join(os.Remove(address.Socket()), listener.Close())
-	work.Wait()
+	drained := make(chan struct{})
+	go func() { work.Wait(); close(drained) }()
+	select {
+	case <-drained:
+	case <-time.After(wire.Deadline): // those hooks have denied their calls by now
+	}
 	if errors.Is(context.Cause(ctx), errOrphaned) {
 		return nil // its folder may be gone, and must not be made again
 	}
@@ -141,16 +147,24 @@ func (s *Server) watch(ctx context.Context, socket string) {
 	}
 }
 
+// accept answers one connection after another, and makes sure that another
+// goroutine waits meanwhile. A fresh one would grow its stack anew for each call.
 func (s *Server) accept(ctx context.Context, listener *net.UnixListener, work *sync.WaitGroup) {
-	for {
+	const spare = 2
+	for s.waiting.Load() < spare {
+		s.waiting.Add(1)
 		conn, err := listener.Accept()
+		last := s.waiting.Add(-1) == 0
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
 			time.Sleep(10 * time.Millisecond) // out of descriptors, for now
 			continue
 		}
-		work.Go(func() { s.handle(ctx, conn) })
+		if last {
+			work.Go(func() { s.accept(ctx, listener, work) })
+		}
+		s.handle(ctx, conn)
 	}
 }
 

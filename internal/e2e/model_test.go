@@ -64,9 +64,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, event := range m.events(r.URL.Path, next) {
 		text, _ := json.Marshal(event)
 		if event["type"] != nil {
-			fmt.Fprintf(w, "event: %s\n", event["type"])
+			_, _ = fmt.Fprintf(w, "event: %s\n", event["type"])
 		}
-		fmt.Fprintf(w, "data: %s\n\n", text)
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", text)
 	}
 }
 

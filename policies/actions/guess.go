@@ -63,7 +63,7 @@ func soundsReadOnly(tool string) bool {
 	return readingVerbs.anyOf(name[:min(2, len(name))]) && !credentialWords.anyOf(name) &&
 		!slices.ContainsFunc(name, func(word string) bool {
 			// A plural is a noun, as in list_commits, and so is what follows get.
-			return changingVerbs[word] && !strings.HasSuffix(word, "s") && !(readingVerbs[name[0]] && nounVerbs[word])
+			return changingVerbs[word] && !strings.HasSuffix(word, "s") && (!readingVerbs[name[0]] || !nounVerbs[word])
 		})
 }
 

@@ -85,9 +85,10 @@ func (s *scanner) scalar() error {
 	rest := s.text[s.at:]
 	if rest != "" && (rest[0] == '"' || rest[0] == '\'') {
 		for i := 1; i < len(rest) && rest[i] != '\n'; i++ {
-			if rest[i] == '\\' {
+			switch rest[i] {
+			case '\\':
 				i++
-			} else if rest[i] == rest[0] {
+			case rest[0]:
 				s.at += i + 1
 				return nil
 			}

@@ -67,7 +67,7 @@ func (c *catalogue) add(file string, text []byte) {
 	})
 	for name := range strings.FieldsSeq(key) {
 		if c.entries[name] != nil {
-			load = func() (*Entry, error) { return nil, fmt.Errorf("%s has two entries", name) }
+			load = func() (*Entry, error) { return nil, fmt.Errorf("%s has two entries", name) } //nolint:unparam // the type of every loader
 		}
 		if c.entries[name] = load; strings.ContainsAny(name, "*?") {
 			c.patterns = append(c.patterns, name)

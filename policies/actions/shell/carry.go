@@ -81,8 +81,7 @@ func (r *run) carry() (out string, carried bool) {
 		r.shellText(typed(keys), true)
 	}
 	if r.Rest != nil {
-		printed, told := r.rest()
-		return out + printed, carried || told
+		return out + r.rest(), true
 	}
 	if r.Input == "code" && !hasCode && r.stdin != "" {
 		return r.code(r.index, r.Speaks, r.stdin, ""), true
@@ -91,39 +90,39 @@ func (r *run) carry() (out string, carried bool) {
 }
 
 // rest follows the words after a carrier's own options.
-func (r *run) rest() (out string, told bool) {
+func (r *run) rest() string {
 	argv := r.Rest
 	if len(argv) > 1 && argv[0] == "--" {
 		argv = argv[1:]
 	}
 	switch r.RestRole {
 	case programs.Words:
-		return r.shellText(strings.Join(argv, " "), true), true
+		return r.shellText(strings.Join(argv, " "), true)
 	case programs.Script:
 		if r.Has("command") { // sh -c TEXT NAME ARGUMENTS
 			r.set(paramsName, argv[min(2, len(argv)):]...)
 			r.set("0", argv[min(1, len(argv)-1)])
-			return r.code(r.index, r.Speaks, computed(argv[0]), r.stdin), true
+			return r.code(r.index, r.Speaks, computed(argv[0]), r.stdin)
 		}
 		if entry, _ := r.programs.Lookup(path.Base(argv[0])); entry != nil && entry.When != nil { // such as manage.py
 			r.nested(func() string { return r.command(argv, r.stdin) })
 		}
 		r.set(paramsName, argv[1:]...)
-		return r.runFile(r.index, r.Speaks, argv[0], r.stdin), true
+		return r.runFile(r.index, r.Speaks, argv[0], r.stdin)
 	case programs.Package:
 		if isWebURL(argv[0]) {
-			return r.runFile(r.index, "", argv[0], r.stdin), true
+			return r.runFile(r.index, "", argv[0], r.stdin)
 		}
 		argv = append([]string{packageProgram(argv[0])}, argv[1:]...)
 	}
 	switch r.program {
 	case "xargs", "gxargs", "parallel":
-		return r.xargs(), true
+		return r.xargs()
 	case "fd", "fdfind":
-		return r.fd(), true
+		return r.fd()
 	}
 	argv = append(r.entrypoint(argv[0]), argv...)
-	return r.nested(func() string { return r.command(argv, r.stdin) }), true
+	return r.nested(func() string { return r.command(argv, r.stdin) })
 }
 
 // entrypoint is the program that a new container passes its arguments to, if

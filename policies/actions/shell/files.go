@@ -130,7 +130,7 @@ func (r *run) copy(role programs.Role, source, into string, isFolder bool) {
 	last := path.Base(into)
 	isFolder = !r.Has("no-target-directory") &&
 		(isFolder || isDir || strings.HasSuffix(into, "/") || last == "." || last == ".." || !exists && into == r.found.Home(site) || into == "/tmp")
-	if isFolder && !(r.program == "rsync" && strings.HasSuffix(source, "/")) {
+	if isFolder && (r.program != "rsync" || !strings.HasSuffix(source, "/")) {
 		into += "/" + path.Base(source)
 	}
 	recursive := r.Recursive || role == "move"

@@ -22,9 +22,7 @@ const (
 
 func main() {
 	h, err := parse(os.Args[1:])
-	time.AfterFunc(wire.Deadline+startWait+time.Second, func() {
-		os.Exit(wire.Failure(h.request.Host, "the payload or the gateway's answer did not come in time; ask the user to run: claw stop").Print())
-	})
+	h.deadline = time.Now().Add(wire.Deadline + startWait + time.Second)
 	var reply wire.Reply
 	if err == nil {
 		reply, err = h.answer()
@@ -36,8 +34,9 @@ func main() {
 }
 
 type hook struct {
-	gateway wire.Gateway
-	request wire.Request
+	gateway  wire.Gateway
+	request  wire.Request
+	deadline time.Time
 }
 
 func parse(args []string) (h hook, err error) {
@@ -77,13 +76,13 @@ func (h hook) answer() (wire.Reply, error) {
 		return wire.Reply{}, err
 	}
 	h.request.Program = self[:strings.LastIndexByte(self, '/')+1] + "claw"
-	if h.request.Payload, err = wire.ReadAll(0, wire.MaxPayload); err != nil {
+	if h.request.Payload, err = wire.ReadPayload(h.deadline); err != nil {
 		return wire.Reply{}, err
 	}
 	request := h.request.Encode()
 	for began, started := time.Now(), false; ; time.Sleep(2 * time.Millisecond) {
-		if reply, ok := h.gateway.Ask(request); ok {
-			return reply, nil
+		if reply, err := h.gateway.Ask(request, h.deadline); !errors.Is(err, wire.ErrNoGateway) {
+			return reply, err
 		}
 		lock, err := h.gateway.Lock()
 		if err == nil && !started {

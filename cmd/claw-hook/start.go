@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"claw/gateway/wire"
 )
@@ -39,6 +40,7 @@ func (h hook) start(lock *os.File) error {
 
 // fallBack has claw hook answer, straight to the host.
 func (h hook) fallBack() (wire.Reply, error) {
+	time.AfterFunc(time.Until(h.deadline), func() { os.Exit(wire.Failure(h.request.Host, wire.ErrLate.Error()).Print()) })
 	stdin, payload, err := os.Pipe()
 	if err != nil {
 		return wire.Reply{}, err

@@ -37,7 +37,7 @@ func (c *cli) answerHook(cmd *cobra.Command, host, userHome string) wire.Reply {
 	request := wire.NewRequest(host, userHome)
 	err := os.Setenv("HOME", userHome)
 	if err == nil {
-		request.Payload, err = wire.ReadAll(0, wire.MaxPayload)
+		request.Payload, err = wire.ReadPayload(time.Now().Add(wire.Deadline))
 	}
 	var stores *app.Stores
 	if err == nil {

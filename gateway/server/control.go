@@ -41,22 +41,15 @@ func (s *Server) status() wire.Reply {
 
 // Ask returns the status of a gateway, or nil if none runs.
 func Ask(address wire.Gateway) (*Status, error) {
-	replies := make(chan wire.Reply, 1)
-	go func() {
-		reply, _ := address.Ask(wire.Request{Host: statusHost}.Encode()) // none is an empty reply
-		replies <- reply
-	}()
-	select {
-	case reply := <-replies:
-		if reply.Stdout == nil {
-			return nil, nil
-		}
-		var status Status
-		err := json.Unmarshal(reply.Stdout, &status)
-		return &status, err
-	case <-time.After(3 * time.Second):
+	reply, err := address.Ask(wire.Request{Host: statusHost}.Encode(), time.Now().Add(3*time.Second))
+	if errors.Is(err, wire.ErrNoGateway) {
+		return nil, nil
+	} else if err != nil {
 		return nil, errors.New("the gateway does not answer")
 	}
+	var status Status
+	err = json.Unmarshal(reply.Stdout, &status)
+	return &status, err
 }
 
 // Stop ends a gateway, by force if it hangs. It returns its process id, or 0 if

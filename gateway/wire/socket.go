@@ -69,45 +69,79 @@ func (g Gateway) Lock() (*os.File, error) {
 	return nil, err
 }
 
-// Ask sends a request and waits for the reply, for as long as it takes. It
-// reports false if no gateway answered.
-func (g Gateway) Ask(request []byte) (Reply, bool) {
+// The ways in which a request gets no reply.
+var (
+	ErrNoGateway = errors.New("no gateway answered")
+	ErrLate      = errors.New("the payload or the gateway's answer did not come in time; ask the user to run: claw stop")
+	ErrTooLong   = errors.New("the call is over the limit of 16 MiB; split it into smaller calls")
+)
+
+// tick is how long one system call may block. Waiting this way, and not on a Go
+// timer, spares each hook a thread.
+var tick = syscall.Timeval{Usec: 200_000}
+
+// Ask sends a request and waits for the reply.
+func (g Gateway) Ask(request []byte, deadline time.Time) (Reply, error) {
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
-		return Reply{}, false
+		return Reply{}, ErrNoGateway
 	}
 	defer syscall.Close(fd) //nolint:errcheck // the reply says all
-	if g.AtSocket(func(address string) error { return syscall.Connect(fd, &syscall.SockaddrUnix{Name: address}) }) != nil {
-		return Reply{}, false
+	if syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_SNDTIMEO, &tick) != nil ||
+		syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &tick) != nil ||
+		g.AtSocket(func(address string) error { return syscall.Connect(fd, &syscall.SockaddrUnix{Name: address}) }) != nil {
+		return Reply{}, ErrNoGateway
 	}
-	for len(request) > 0 {
+	for len(request) > 0 && time.Now().Before(deadline) {
 		n, err := syscall.Write(fd, request)
-		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return Reply{}, false
+		if err != nil && !mayRepeat(err) {
+			return Reply{}, ErrNoGateway
 		}
 		request = request[max(n, 0):]
 	}
-	if syscall.Shutdown(fd, syscall.SHUT_WR) != nil {
-		return Reply{}, false
+	_ = syscall.Shutdown(fd, syscall.SHUT_WR) // if it fails, so does the read
+	text, err := readAll(4*MaxPayload, deadline, func(p []byte) (int, error) { return syscall.Read(fd, p) })
+	if reply, whole := DecodeReply(text); whole || errors.Is(err, ErrLate) {
+		return reply, err
 	}
-	text, _ := ReadAll(fd, 4*MaxPayload) // a reply that was cut short does not decode
-	return DecodeReply(text)
+	return Reply{}, ErrNoGateway
 }
 
-// ErrTooLong is the error of a payload of more than MaxPayload.
-var ErrTooLong = errors.New("the call is over the limit of 16 MiB; split it into smaller calls")
+// ReadPayload reads stdin to its end.
+func ReadPayload(deadline time.Time) ([]byte, error) {
+	return readAll(MaxPayload, deadline, func(p []byte) (int, error) {
+		var stdin syscall.FdSet
+		wait := tick
+		stdin.Bits[0] = 1
+		if err := lastError(syscall.Select(1, &stdin, nil, nil, &wait)); err != nil {
+			return 0, err
+		} else if stdin.Bits[0] == 0 {
+			return 0, syscall.EAGAIN
+		}
+		return syscall.Read(0, p)
+	})
+}
 
-// ReadAll reads a descriptor to its end.
-func ReadAll(fd, limit int) ([]byte, error) {
+// lastError picks the error out of results whose number differs by system.
+func lastError(results ...any) error {
+	err, _ := results[len(results)-1].(error)
+	return err
+}
+
+func mayRepeat(err error) bool {
+	return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EINTR)
+}
+
+func readAll(limit int, deadline time.Time, read func([]byte) (int, error)) ([]byte, error) {
 	text := make([]byte, 0, 4096)
 	for len(text) <= limit {
 		if len(text) == cap(text) {
 			text = append(make([]byte, 0, 4*len(text)), text...)
 		}
-		switch n, err := syscall.Read(fd, text[len(text):cap(text)]); {
-		case errors.Is(err, syscall.EAGAIN):
-			time.Sleep(200 * time.Microsecond) // the host's pipe does not block
-		case errors.Is(err, syscall.EINTR):
+		switch n, err := read(text[len(text):cap(text)]); {
+		case time.Now().After(deadline):
+			return nil, ErrLate
+		case mayRepeat(err):
 		case err != nil || n == 0:
 			return text, err
 		default:

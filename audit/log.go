@@ -51,7 +51,13 @@ func New(dir string, masker Masker) *Log {
 
 // Append masks the entries and returns once they are on disk. After an error,
 // the call that they describe must not go ahead.
-func (l *Log) Append(entries ...Entry) error {
+func (l *Log) Append(entries ...Entry) error { return l.append(entries, true) }
+
+// AppendLazily is for an entry that no call waits on. It survives a crash of claw
+// at once, and a power cut from the next Append or Close.
+func (l *Log) AppendLazily(entry Entry) error { return l.append([]Entry{entry}, false) }
+
+func (l *Log) append(entries []Entry, sync bool) error {
 	bodies := make([][]byte, len(entries))
 	for i, entry := range entries {
 		var err error
@@ -60,7 +66,7 @@ func (l *Log) Append(entries ...Entry) error {
 		}
 	}
 	file, upTo, err := l.write(bodies)
-	if err == nil {
+	if err == nil && sync {
 		err = file.sync(upTo)
 	}
 	if _, damaged := errors.AsType[*Damage](err); damaged {
@@ -164,7 +170,7 @@ func (l *Log) Close() error {
 	if l.file = nil; file == nil {
 		return nil
 	}
-	return file.Close()
+	return errors.Join(file.sync(file.size.Load()), file.Close())
 }
 
 // Masker is the log's masker, for whatever else is stored beside it.

@@ -43,6 +43,8 @@ const (
 	// EventStart and EventStop are a gateway's.
 	EventStart = "start"
 	EventStop  = "stop"
+	// EventToken is a token that was created or revoked.
+	EventToken = "token"
 	// EventRepair keeps the bytes of a record that a crash cut short.
 	EventRepair = "repair"
 )
@@ -79,6 +81,7 @@ type Entry struct {
 	Call     *call.Call     `json:"call,omitzero"`
 	Known    bool           `json:"known,omitzero"`
 	ReadOnly bool           `json:"read_only,omitzero"`
+	Changed  string         `json:"changed,omitzero"`
 	Actions  []call.Action  `json:"actions,omitempty"`
 	State    *call.State    `json:"state,omitzero"`
 	Findings []call.Finding `json:"findings,omitempty"`

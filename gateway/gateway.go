@@ -36,6 +36,8 @@ type Gateway struct {
 	Expire time.Duration
 	// Observe records each verdict, and enforces none.
 	Observe bool
+	// Passes is the folder in which hooks leave passes for the MCP gateway.
+	Passes string
 }
 
 // A Request is a call, and what its adapter knows about it.
@@ -46,6 +48,8 @@ type Request struct {
 	Declared actions.Declaration
 	// HostPrompts says that the host will ask the person itself.
 	HostPrompts bool
+	// Pass is set for a call that has been judged before.
+	Pass *Pass
 }
 
 // A Ruling is claw's recorded answer to a call.
@@ -58,6 +62,26 @@ type Ruling struct {
 	Holds    []approvals.Hold
 	// Err is why the call could not be judged or recorded. It is then denied.
 	Err error
+	// Hooked says that a host's hook sees the call too.
+	Hooked bool
+
+	before call.State
+}
+
+// Advice tells the agent why its call did not run, and what to do. The person
+// starts claw with command.
+func (r Ruling) Advice(command string) string {
+	if r.Verdict == call.RequireApproval {
+		return HeldAdvice(command, r.Reason, r.Approval.ID)
+	}
+	return "claw denied this call. " + r.Reason
+}
+
+// HeldAdvice is the advice on a call that waits in claw's queue.
+func HeldAdvice(command, reason, id string) string {
+	return fmt.Sprintf("claw is holding this call for the user's approval. %s "+
+		"Ask the user to run `%s approvals approve %s` in their own terminal; you cannot approve it. "+
+		"Once they have, repeat the call unchanged.", reason, command, id)
 }
 
 // NewCallID returns a fresh id.
@@ -70,16 +94,20 @@ func NewCallID() string {
 // Judge decides on a call and records the decision. A call that it allows is on
 // disk in the log; whatever fails on the way denies the call.
 func (g *Gateway) Judge(ctx context.Context, r Request) Ruling {
-	if r.ID == "" {
+	if r.Pass != nil {
+		asked := r.Call
+		r.ID, r.Call = r.Pass.ID, r.Pass.Caller
+		r.Call.Server, r.Call.Tool, r.Call.Args, r.Call.Cwd = asked.Server, asked.Tool, asked.Args, asked.Cwd
+	} else if r.ID == "" {
 		r.ID = NewCallID()
 	}
 	facts, err := g.Finder.Find(r.Call, r.Declared)
-	ruling := Ruling{ID: r.ID, Facts: facts}
+	ruling := Ruling{ID: r.ID, Facts: facts, Hooked: r.Pass != nil && r.Pass.Hooked}
 	if _, misfit := errors.AsType[actions.ArgumentError](err); err != nil && g.Observe && !misfit {
 		ruling.Decision = call.Failure(err)
 		err = g.record(&ruling, nil)
 	} else if err == nil {
-		if err = g.resolveNames(ctx, &ruling); err == nil {
+		if err = g.resolveNames(ctx, r, &ruling); err == nil {
 			err = g.DB.Do(ctx, func(tx *state.Tx) error { return g.rule(ctx, tx, r, &ruling) })
 		}
 	}
@@ -93,22 +121,38 @@ func (g *Gateway) Judge(ctx context.Context, r Request) Ruling {
 // rule decides, approves and records in one transaction: if the record cannot
 // be written, no approval is spent and no call is counted.
 func (g *Gateway) rule(ctx context.Context, tx *state.Tx, r Request, ruling *Ruling) error {
-	before, err := g.session(tx, ruling.Facts.Call)
+	before, err := g.stateBefore(tx, r, ruling.Facts.Call)
 	if err != nil {
 		return err
 	}
-	ruling.Decision = g.Policy.Decide(ctx, ruling.Facts, before)
+	ruling.Decision, ruling.before = g.Policy.Decide(ctx, ruling.Facts, before), before
+	session := state.SessionKey(ruling.Facts.Call)
+	if r.Pass != nil && (g.Observe || r.Pass.covers(*ruling)) {
+		ruling.Verdict = call.Allow
+		return tx.Label(session, ruling.Labels)
+	}
 	if ruling.Verdict == call.RequireApproval && !g.Observe {
 		if err := g.approve(tx, r, ruling); err != nil {
 			return err
 		}
 	}
-	if (ruling.Verdict == call.Allow || g.Observe) && g.Policy.KeepsState() {
-		if err := tx.Advance(state.SessionKey(ruling.Facts.Call), ruling.Facts.Call.Tool, ruling.Labels, before.Time); err != nil {
-			return err
-		}
+	if goesAhead := ruling.Verdict == call.Allow || g.Observe; goesAhead && r.Pass != nil {
+		err = tx.Label(session, ruling.Labels)
+	} else if goesAhead && g.Policy.KeepsState() {
+		err = tx.Advance(session, ruling.Facts.Call.Tool, ruling.Labels, before.Time)
+	}
+	if err != nil {
+		return err
 	}
 	return g.record(ruling, &before)
+}
+
+// stateBefore is what a call's session was before the call was first counted.
+func (g *Gateway) stateBefore(tx *state.Tx, r Request, c call.Call) (call.State, error) {
+	if r.Pass != nil {
+		return r.Pass.State, nil
+	}
+	return g.session(tx, c)
 }
 
 // record writes the decision. In observe mode the call then goes ahead, whatever it was.
@@ -172,7 +216,7 @@ func (r Ruling) entry() audit.Entry {
 	}
 	return audit.Entry{
 		Event: audit.EventDecision, CallID: r.ID, Tool: r.Facts.Call.Name(), Verdict: &r.Verdict, Reason: r.Reason, Rules: r.Rules,
-		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Actions: r.Facts.Actions,
+		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Changed: r.Facts.Changed, Actions: r.Facts.Actions,
 		Findings: r.Stops(), Waivers: r.Waivers, Labels: r.Labels, Approval: r.Approval,
 	}
 }

@@ -34,7 +34,7 @@ func hasName(a call.Action) bool {
 
 // resolveNames adds a connect action for each address of each name that has
 // passed. No other name is looked up, since a look-up can itself carry data out.
-func (g *Gateway) resolveNames(ctx context.Context, ruling *Ruling) error {
+func (g *Gateway) resolveNames(ctx context.Context, r Request, ruling *Ruling) error {
 	facts := &ruling.Facts
 	if !slices.ContainsFunc(facts.Actions, hasName) {
 		return nil
@@ -43,7 +43,7 @@ func (g *Gateway) resolveNames(ctx context.Context, ruling *Ruling) error {
 	var decision call.Decision
 	var approved bool
 	if err := g.DB.Do(ctx, func(tx *state.Tx) (err error) {
-		if before, err = g.session(tx, facts.Call); err != nil {
+		if before, err = g.stateBefore(tx, r, facts.Call); err != nil {
 			return err
 		}
 		if decision = g.Policy.Decide(ctx, *facts, before); decision.Verdict != call.RequireApproval {

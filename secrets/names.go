@@ -44,3 +44,8 @@ func IsSecretName(name string) bool {
 	}
 	return false
 }
+
+// IsKey reports whether a variable or a header holds a secret, by its name or its looks.
+func IsKey(name, value string) bool {
+	return len(value) >= window && (IsSecretName(name) && !strings.HasPrefix(value, "/") || len(Suspects(value)) > 0)
+}

@@ -181,7 +181,7 @@ func spellings(value string) []string {
 	quoted, _ := json.Marshal(value) // a string always has a JSON form
 	plain, _ := jsontext.AppendQuote(nil, value)
 	all := []string{
-		value, strings.TrimSpace(value), hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value),
+		value, strings.TrimPrefix(strings.TrimSpace(value), "Bearer "), hex.EncodeToString([]byte(value)), fmt.Sprintf("%X", value),
 		url.QueryEscape(value), url.PathEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20"),
 		strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(value)),
 		string(quoted[1 : len(quoted)-1]), string(plain[1 : len(plain)-1]),

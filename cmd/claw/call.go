@@ -64,25 +64,27 @@ func (c *cli) callCommand() *cobra.Command {
 	var wait, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "call TOOL",
-		Short: "Run a skill through the policy",
-		Long: `Judge a call, record it, and run the skill with its secrets if it is allowed.
+		Short: "Run a skill, or an MCP server's tool, through the policy",
+		Long: `Judge a call, record it, and run the tool with its secrets if it is allowed.
+TOOL is a skill, or server__tool.
 The result is printed as JSON. A held call exits 4 with an id: once a person has
 approved it, repeat the call.`,
 		Example: "  claw call server_health --param urls=https://example.com",
 		Args:    operands(1, 1),
 		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			skill, declared, err := a.Skill(args[0])
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			tool, declared, err := a.OpenTool(ctx, args[0], warn)
 			if err != nil {
 				return err
 			}
+			defer tool.Close()
 			request := gateway.Request{Declared: declared}
-			if request.Call, err = flags.call(skill.Name, "", declared.Schema); err != nil {
+			if request.Call, err = flags.call(args[0], "", declared.Schema); err != nil {
 				return err
 			}
-			ctx, stop := interruptible(cmd)
-			defer stop()
 			if dryRun {
-				return c.dryRun(ctx, a, request.Call)
+				return c.dryRun(ctx, a, request)
 			}
 			g, err := a.Gateway()
 			if err != nil {
@@ -93,7 +95,7 @@ approved it, repeat the call.`,
 				warn("%s", heldMessage(ruling))
 				ruling = g.Wait(ctx, request, ruling)
 			}
-			return c.finishCall(ctx, g, ruling, skill)
+			return c.finishCall(ctx, g, ruling, tool)
 		}),
 	}
 	flags.add(cmd)
@@ -102,13 +104,14 @@ approved it, repeat the call.`,
 	return cmd
 }
 
-func (c *cli) dryRun(ctx context.Context, a *app.App, one call.Call) error {
+func (c *cli) dryRun(ctx context.Context, a *app.App, r gateway.Request) error {
 	trial, err := a.Trial()
 	if err != nil {
 		return err
 	}
-	facts, decision := trial.Judge(ctx, policies.Case{Call: one})
-	c.printExplanation(review.Explain(one.Tool, facts, decision))
+	trial.Declare = func(call.Call) actions.Declaration { return r.Declared }
+	facts, decision := trial.Judge(ctx, policies.Case{Call: r.Call})
+	c.printExplanation(review.Explain(r.Call.Tool, facts, decision))
 	return exitFor(decision.Verdict)
 }
 

@@ -10,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"claw/gateway/app"
+	"claw/gateway/config"
 	"claw/gateway/install"
 	"claw/gateway/server"
+	"claw/secrets"
 )
 
 func (c *cli) targetFlags(cmd *cobra.Command, t *install.Target) {
@@ -42,14 +44,22 @@ func (c *cli) installCommand(adding bool) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			keyring := secrets.Keyring{Owner: config.Identity(stores.Home, c.config)}
+			t.ReadKey = func(entry string) (string, error) {
+				return keyring.Get(cmd.Context(), secrets.Ref{Source: "keyring", Path: entry})
+			}
 			plan, err := install.NewPlan(args[0], t, adding)
 			if err != nil {
 				return err
 			}
 			if !dryRun {
-				if err := plan.Apply(); err != nil {
+				keeper := secrets.Keeper{Scrubber: stores.Scrubber, Sources: map[string]secrets.Source{"keyring": keyring}}
+				if err := plan.ApplyWithKeys(cmd.Context(), keeper, adding); err != nil {
 					return failed(err)
 				}
+			}
+			for _, key := range plan.Keys {
+				stores.Scrubber.Know(key.Name, key.Value) // a dry run shows their lines
 			}
 			c.printPlan(plan, dryRun)
 			if !adding || dryRun {
@@ -61,6 +71,7 @@ func (c *cli) installCommand(adding bool) *cobra.Command {
 	}
 	if adding {
 		cmd.Use, cmd.Short = "install HOST", "Guard a host's tool calls"
+		cmd.Flags().BoolVar(&t.MoveServers, "mcp", false, "also move its MCP servers behind claw, and their keys into the keyring")
 	}
 	cmd.Long = cmd.Short + ". Your other settings and comments stay.\nHOST is one of: " + strings.Join(install.Names(), ", ") + "."
 	c.targetFlags(cmd, &t)
@@ -74,12 +85,18 @@ func (c *cli) prepareInstall(cmd *cobra.Command, stores *app.Stores, t install.T
 	if t.Managed && os.Getenv("SUDO_USER") != "" && (c.home == "" || !cmd.Flags().Changed("user-home")) {
 		return "", errors.New("under sudo, say whom to guard: --home ~/.claw --user-home ~")
 	}
+	if t.Managed && t.MoveServers {
+		return "", errors.New("MCP servers are the user's own; run --mcp without --managed")
+	}
 	a, err := app.New(stores, c.config)
 	if err == nil {
 		_, err = a.Gateway()
 	}
 	if err != nil {
 		return "", err
+	}
+	if a.Config.Mode == "observe" {
+		warn("NOTHING WILL BE ENFORCED until you remove mode: observe from %s", a.Config.File)
 	}
 	if !dryRun && !t.Managed {
 		a.CheckSecrets(cmd.Context(), nil) // their fingerprints are for a gateway that cannot fetch them
@@ -113,7 +130,6 @@ func (c *cli) printPlan(plan *install.Plan, dryRun bool) {
 	}
 	if len(plan.Changes) == 0 {
 		c.out.line("nothing to change")
-		return
 	}
 	for _, note := range plan.Notes {
 		c.out.line("%s", note)

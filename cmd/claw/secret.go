@@ -82,7 +82,7 @@ func (c *cli) listSecrets() *cobra.Command {
 				if !s.Configured {
 					return []string{s.Name, s.From.String(), "(not in claw.yaml)"}
 				}
-				return []string{s.Name, s.From.String(), strings.Join(s.Skills, ", ")}
+				return []string{s.Name, s.From.String(), strings.Join(slices.Concat(s.Skills, s.Servers), ", ")}
 			})
 			return nil
 		}),

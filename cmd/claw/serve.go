@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"net"
 	"os"
 	"strings"
 	"time"
@@ -51,13 +53,14 @@ func (c *cli) answerHook(cmd *cobra.Command, host, userHome string) wire.Reply {
 
 func (c *cli) serveCommand() *cobra.Command {
 	var forHooks bool
+	var listen, workspace string
 	idle := config.Duration(30 * time.Minute)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the warm gateway",
 		Long: `Run the gateway that claw-hook talks to. It reloads changed rules and settings
 before the next call. Hooks start one themselves, so run this only to give it your
-environment, or to keep it under a service manager.`,
+environment, to keep it under a service manager, or to serve MCP over HTTP.`,
 		Args: operands(0, 0),
 		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			ctx, stop := interruptible(cmd)
@@ -69,9 +72,21 @@ environment, or to keep it under a service manager.`,
 				}
 				warn("listening on %s", socket)
 			}}
+			if s.Listen, s.Workspace, s.Warn = listen, config.Absolute(workspace), warn; !forHooks && listen != "" {
+				var err error
+				if s.HTTP, err = net.Listen("tcp", listen); err == nil {
+					warn("MCP is served at http://%s/mcp; its clients need a token from: claw token create NAME", s.HTTP.Addr())
+				} else if cmd.Flags().Changed("listen") {
+					return fmt.Errorf("%w; give --listen a free address, such as %s", err, server.DefaultListen)
+				} else {
+					warn("MCP is not served over HTTP: %v; give --listen a free address", err)
+				}
+			}
 			return failed(s.Serve(ctx))
 		}),
 	}
+	cmd.Flags().StringVar(&listen, "listen", server.DefaultListen, "the `address` for MCP over HTTP; empty for none")
+	cmd.Flags().StringVar(&workspace, "workspace", ".", "the project's `folder`, for calls over HTTP")
 	cmd.Flags().BoolVar(&forHooks, "for-hooks", false, "started by claw-hook, which passes the lock")
 	cmd.Flags().Var(&idle, "idle", "with --for-hooks, end after this long without a call")
 	cmd.Flags().Lookup("for-hooks").Hidden, cmd.Flags().Lookup("idle").Hidden = true, true

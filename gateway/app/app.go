@@ -71,11 +71,11 @@ func New(stores *Stores, file string) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Stores: stores, Config: c, Keyring: secrets.Keyring{Owner: c.Identity()}}
+	a := &App{Stores: stores, Config: c, Keyring: secrets.Keyring{Owner: config.Identity(stores.Home, file)}}
 	a.Keeper = secrets.Keeper{Scrubber: stores.Scrubber, Sources: map[string]secrets.Source{
 		"vault": &secrets.Vault{Config: c.Vault}, "keyring": a.Keyring, "env": secrets.Env{},
 	}}
-	a.Skills = sync.OnceValue(func() *skills.Set { return skills.Load(c.Skills, time.Duration(c.SkillTimeout)) })
+	a.Skills = sync.OnceValue(a.loadSkills)
 	for name, secret := range c.Secrets {
 		if secret.From.Source == "env" {
 			value, _ := secrets.Env{}.Get(context.Background(), *secret.From) // an unset one has nothing to hide
@@ -112,7 +112,9 @@ func (a *App) Trial(more ...string) (*policies.Trial, error) {
 	}
 	finder, err := a.Finder()
 	return &policies.Trial{Engine: engine, Finder: finder, Declare: func(c call.Call) actions.Declaration {
-		if c.Server != "" || !a.Skills().Has(c.Tool) {
+		if server, _ := call.SplitName(c.Name()); server != "" {
+			return actions.Declaration{Secrets: a.Config.SecretsOf(server)}
+		} else if !a.Skills().Has(c.Tool) {
 			return actions.Declaration{}
 		}
 		skill, err := a.Skills().Find(c.Tool)
@@ -136,12 +138,21 @@ func (a *App) Gateway() (*gateway.Gateway, error) {
 	return &gateway.Gateway{
 		Finder: trial.Finder, Policy: trial.Engine, Resolver: net.DefaultResolver, DB: a.DB, Log: a.Log,
 		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire), Observe: a.Config.Mode == "observe",
+		Passes: a.Home.Passes(),
 	}, nil
 }
 
 // Skill returns a skill, and what the pipeline must know of it.
 func (a *App) Skill(name string) (*skills.Skill, actions.Declaration, error) {
-	skill, err := a.Skills().Find(name)
+	return a.skillIn(a.Skills(), name)
+}
+
+func (a *App) loadSkills() *skills.Set {
+	return skills.Load(a.Config.Skills, time.Duration(a.Config.SkillTimeout))
+}
+
+func (a *App) skillIn(set *skills.Set, name string) (*skills.Skill, actions.Declaration, error) {
+	skill, err := set.Find(name)
 	if err != nil {
 		return nil, actions.Declaration{}, err
 	}

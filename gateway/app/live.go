@@ -185,5 +185,5 @@ func (s *Stores) Command() string {
 
 // Hooks returns what answers the hosts' hooks.
 func (l *Live) Hooks() *hosts.Backend {
-	return &hosts.Backend{Desk: l.Desk(), Scrubber: l.Scrubber, User: User(), Gateway: l.Gateway, Learn: l.learn, Notice: l.notice, Command: l.Command()}
+	return &hosts.Backend{Desk: l.Desk(), Scrubber: l.Scrubber, User: User(), Gateway: l.Gateway, Learn: l.learn, Notice: l.notice, Command: l.Command(), Passes: l.Home.Passes()}
 }

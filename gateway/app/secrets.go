@@ -14,13 +14,14 @@ type Secret struct {
 	Name       string      `json:"name"`
 	From       secrets.Ref `json:"from"`
 	Skills     []string    `json:"skills"`
+	Servers    []string    `json:"servers"`
 	Configured bool        `json:"configured"`
 }
 
 // Secret returns the configured secret of that name, or else the keyring's entry.
 func (a *App) Secret(name string) Secret {
 	if secret, ok := a.Config.Secrets[name]; ok {
-		return Secret{name, *secret.From, secret.Skills, true}
+		return Secret{name, *secret.From, secret.Skills, secret.Servers, true}
 	}
 	entry := secrets.Ref{Source: "keyring", Path: name}
 	for _, other := range a.secretNames() {

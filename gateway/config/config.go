@@ -42,6 +42,7 @@ type Config struct {
 	SkillTimeout    Duration                       `json:"skill_timeout"`
 	Vault           secrets.VaultConfig            `json:"vault"`
 	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
+	MCP             map[string]Server              `json:"mcp"`
 	Approvals       Approvals                      `json:"approvals"`
 
 	// File is claw.yaml's path; the file need not exist.
@@ -51,13 +52,16 @@ type Config struct {
 
 // A Secret says where a value is kept and which tools get it.
 type Secret struct {
-	From   *secrets.Ref          `json:"from" validate:"required"`
-	Skills document.List[string] `json:"skills"`
+	From    *secrets.Ref          `json:"from" validate:"required"`
+	Skills  document.List[string] `json:"skills"`
+	Servers document.List[string] `json:"servers"`
 }
 
 // Approvals are the settings for requests that wait for a person.
 type Approvals struct {
 	Expire Duration `json:"expire"`
+	// Wait is how long a held MCP call stays open. Many clients give up after a minute.
+	Wait Duration `json:"wait"`
 }
 
 // Load reads the configuration in file, or else in home, where it may be missing.
@@ -74,13 +78,14 @@ func Load(home Home, file string) (*Config, error) {
 		if err := c.doc.Decode(c); err != nil {
 			return nil, err
 		}
-		if err := validate(c); err != nil {
+		if err := cmp.Or(validate(c), c.checkServers()); err != nil {
 			return nil, err
 		}
 	}
 	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
 	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
 	c.Approvals.Expire = cmp.Or(c.Approvals.Expire, Duration(15*time.Minute))
+	c.Approvals.Wait = cmp.Or(c.Approvals.Wait, Duration(50*time.Second))
 	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile} {
 		*path = c.Path(*path)
 	}
@@ -177,8 +182,8 @@ func (c *Config) SecretNames(bound func(Secret) bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Secrets)), func(name string) bool { return !bound(c.Secrets[name]) })
 }
 
-// Identity is the one spelling of the configuration's path. Keyring entries
-// belong to it.
-func (c *Config) Identity() string {
-	return filepath.Join(Real(filepath.Dir(c.File)), filepath.Base(c.File))
+// Identity is the one spelling of a configuration's path. Keyring entries belong to it.
+func Identity(home Home, file string) string {
+	file = cmp.Or(file, home.Config())
+	return filepath.Join(Real(filepath.Dir(file)), filepath.Base(file))
 }

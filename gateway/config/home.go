@@ -33,10 +33,16 @@ func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
 func (h Home) Audit() string { return filepath.Join(string(h), "audit") }
 
 // OwnFolders are those that claw fills, and no person.
-func (h Home) OwnFolders() []string { return []string{h.Audit(), h.Plugin()} }
+func (h Home) OwnFolders() []string { return []string{h.Audit(), h.Plugin(), h.Passes(), h.Moved()} }
 
 // Plugin is the folder of the plugin for OpenClaw.
 func (h Home) Plugin() string { return filepath.Join(string(h), "openclaw") }
+
+// Passes is where hooks tell the MCP gateway of calls that they have judged.
+func (h Home) Passes() string { return filepath.Join(string(h), "passes") }
+
+// Moved holds what hosts' MCP entries were before claw install moved them.
+func (h Home) Moved() string { return filepath.Join(string(h), "moved") }
 
 // Database holds approvals, grants and sessions.
 func (h Home) Database() string { return filepath.Join(string(h), "state.db") }
@@ -44,11 +50,17 @@ func (h Home) Database() string { return filepath.Join(string(h), "state.db") }
 // Fingerprints recognise the secrets that claw has handled.
 func (h Home) Fingerprints() string { return filepath.Join(string(h), "fingerprints") }
 
+// Absolute leaves a path as it is if there is no working folder.
+func Absolute(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
 // Real makes a path absolute, and follows the links in as much of it as exists.
 func Real(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
+	path = Absolute(path)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}

@@ -23,7 +23,9 @@ func (gemini) read(r wire.Request) (event, error) {
 	}
 	e, err := p.event(map[string]phase{"BeforeTool": beforeCall, "AfterTool": afterCall})
 	if p.MCP.Server != "" {
-		e.call.Server, e.call.Tool = p.MCP.Server, p.MCP.Tool
+		if e.call.Server, e.call.Tool = p.MCP.Server, p.MCP.Tool; p.MCP.Server == call.OwnServer {
+			e.call.Server, e.call.Tool = call.SplitName(e.call.Name())
+		}
 	}
 	if err != nil || e.phase != afterCall {
 		return e, err

@@ -17,16 +17,19 @@ type generic struct{}
 
 func (generic) read(r wire.Request) (e event, err error) {
 	var p struct {
-		ToolName  string         `json:"tool_name"`
-		Name      string         `json:"name"`
-		Tool      string         `json:"tool"`
-		Arguments jsontext.Value `json:"arguments"`
-		Args      jsontext.Value `json:"args"`
-		ToolInput jsontext.Value `json:"tool_input"`
-		Cwd       string         `json:"cwd"`
-		Workspace string         `json:"workspace"`
-		Agent     string         `json:"agent"`
-		Session   string         `json:"session"`
+		ToolName  string                    `json:"tool_name"`
+		Name      string                    `json:"name"`
+		Tool      string                    `json:"tool"`
+		Arguments jsontext.Value            `json:"arguments"`
+		Args      jsontext.Value            `json:"args"`
+		ToolInput jsontext.Value            `json:"tool_input"`
+		Input     jsontext.Value            `json:"input"`
+		Params    jsontext.Value            `json:"params"`
+		Others    map[string]jsontext.Value `json:",inline"`
+		Cwd       string                    `json:"cwd"`
+		Workspace string                    `json:"workspace"`
+		Agent     string                    `json:"agent"`
+		Session   string                    `json:"session"`
 	}
 	if err := decode(r.Payload, &p); err != nil {
 		return e, err
@@ -34,12 +37,17 @@ func (generic) read(r wire.Request) (e event, err error) {
 	e = event{phase: beforeCall, key: gateway.NewCallID(), call: call.Call{
 		Tool: cmp.Or(p.ToolName, p.Name, p.Tool), Cwd: cmp.Or(p.Cwd, r.Dir), Workspace: p.Workspace, Agent: p.Agent, Session: p.Session,
 	}}
-	given := slices.DeleteFunc([]jsontext.Value{p.Arguments, p.Args, p.ToolInput}, func(v jsontext.Value) bool { return len(v) == 0 })
+	given := slices.DeleteFunc([]jsontext.Value{p.Arguments, p.Args, p.ToolInput, p.Input, p.Params}, func(v jsontext.Value) bool { return len(v) == 0 })
 	if len(given) > 1 || slices.ContainsFunc([]string{p.Name, p.Tool}, func(name string) bool { return name != "" && name != e.call.Tool }) {
 		return e, errors.New("it names the tool or its arguments twice")
 	}
 	if len(given) == 1 {
 		e.call.Args, err = arguments(given[0])
+	} else if len(p.Others) > 0 { // they may be the arguments, which would go unjudged
+		err = errors.New("it has other fields, but none named arguments")
+	}
+	if e.call.Tool == "" {
+		err = errors.New("it has no tool_name")
 	}
 	return e, err
 }

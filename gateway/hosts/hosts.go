@@ -101,6 +101,8 @@ type Backend struct {
 	Notice func(session string) string
 	// Command is how the person runs this claw.
 	Command string
+	// Passes is the folder of the gateway's passes.
+	Passes string
 }
 
 // Answer answers one hook request. Every failure is a denial. It gives up after
@@ -181,6 +183,7 @@ func (b *Backend) before(ctx context.Context, a adapter, e event) (object, error
 		return nil, errors.New(gateway.Refuse(b.Desk.Log, e.callID(), e.call, cause).Reason)
 	}
 	ruling := g.Judge(ctx, gateway.Request{Call: e.call, ID: e.callID(), HostPrompts: e.prompts})
+	g.Issue(ruling)
 	if _, isGeneric := a.(generic); isGeneric && ruling.Verdict == call.Allow {
 		return a.stop(call.Allow, ruling.Reason), nil
 	}
@@ -189,21 +192,15 @@ func (b *Backend) before(ctx context.Context, a adapter, e event) (object, error
 	case ruling.Verdict == call.Allow:
 		return nil, nil // an explicit allow would switch off the host's own prompt
 	case ruling.Verdict == call.Deny:
-		return a.stop(call.Deny, "claw denied this call. "+ruling.Reason), nil
+		return a.stop(call.Deny, ruling.Advice(b.Command)), nil
 	case canPrompt && ruling.Approval.Status == approvals.InHost:
 		return host.prompt(ruling, b.question(ruling)), nil
 	}
 	return b.queued(a, ruling.Reason, ruling.Approval.ID), nil
 }
 
-func (b *Backend) queuedMessage(reason, id string) string {
-	return fmt.Sprintf("claw is holding this call for the user's approval. %s "+
-		"Ask the user to run `%s approvals approve %s` in their own terminal; you cannot approve it. "+
-		"Once they have, repeat the call unchanged.", reason, b.Command, id)
-}
-
 func (b *Backend) queued(a adapter, reason, id string) object {
-	reply := a.stop(call.RequireApproval, b.queuedMessage(reason, id))
+	reply := a.stop(call.RequireApproval, gateway.HeldAdvice(b.Command, reason, id))
 	if _, isGeneric := a.(generic); isGeneric {
 		reply["approval"] = id
 	}
@@ -221,7 +218,7 @@ type question struct {
 }
 
 func (b *Backend) question(ruling gateway.Ruling) question {
-	q := question{queued: b.queuedMessage(ruling.Reason, ruling.Approval.ID)}
+	q := question{queued: ruling.Advice(b.Command)}
 	var reasons, lifts []string
 	for _, hold := range ruling.Holds {
 		if !slices.Contains(reasons, hold.Reason) {
@@ -259,6 +256,7 @@ func (b *Backend) after(ctx context.Context, a adapter, e event) (reply object, 
 	if e.outcome == nil {
 		return reply, nil
 	}
+	gateway.Withdraw(b.Passes, e.callID())
 	if e.approves {
 		_, err = b.Desk.AnswerInHost(ctx, e.callID(), b.User, approvals.AllowOnce)
 	}
@@ -269,6 +267,9 @@ func (b *Backend) after(ctx context.Context, a adapter, e event) (reply object, 
 }
 
 func (b *Backend) answered(ctx context.Context, a adapter, e event) (object, error) {
+	if e.answer == approvals.Refuse || e.answer == approvals.NoAnswer {
+		gateway.Withdraw(b.Passes, e.callID())
+	}
 	approval, err := b.Desk.AnswerInHost(ctx, e.callID(), "the host's approver", e.answer)
 	if err != nil || approval.Status != approvals.Pending {
 		return nil, err

@@ -34,7 +34,7 @@ func (h codex) change(p *Plan, t Target, install bool) {
 	if !t.Managed {
 		hooks = p.editJSON(h.hooksFile(t), func(doc *settings.JSON) error {
 			entry := group(object{"command": command, "timeout": timeoutSeconds})
-			return errors.Join(setHook(doc, codexEvents[0][0], entry, install), setHook(doc, codexEvents[1][0], entry, install))
+			return errors.Join(h.setHook(doc, codexEvents[0][0], entry, install), h.setHook(doc, codexEvents[1][0], entry, install))
 		})
 	}
 	if install {
@@ -57,6 +57,17 @@ func (h codex) change(p *Plan, t Target, install bool) {
 	if config.String() != before {
 		p.write(h.configFile(t), config.String())
 	}
+}
+
+// setHook leaves an empty group where claw's was, if others follow it: Codex
+// trusts a hook by its place in the list.
+func (codex) setHook(doc *settings.JSON, event string, entry object, install bool) error {
+	for _, path := range hookPaths(doc, event) {
+		if !install && len(path) == 3 && path[2] != settings.Index(len(doc.List("hooks", event))-1) {
+			return doc.Set(object{"hooks": []any{}}, path...)
+		}
+	}
+	return setHook(doc, event, entry, install)
 }
 
 // trust returns the key and the hash by which Codex knows claw's hook for an event.

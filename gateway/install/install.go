@@ -3,7 +3,7 @@
 package install
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +22,7 @@ import (
 	"claw/gateway/wire"
 	"claw/policies/actions/shell"
 	"claw/policies/document"
+	"claw/secrets"
 )
 
 // A Target says what to install, and for whom.
@@ -35,6 +36,10 @@ type Target struct {
 	Root    string
 	// Getenv finds the variables that move a host's settings.
 	Getenv func(string) string
+	// MoveServers also puts the host's MCP servers behind claw.
+	MoveServers bool
+	// ReadKey returns a keyring entry.
+	ReadKey func(entry string) (string, error)
 }
 
 // A host knows one host's settings.
@@ -76,11 +81,14 @@ func FindHook() (string, error) {
 // argv starts the hook for a host. It names every folder, since a project can set
 // a hook's environment.
 func (t Target) argv(host string) []string {
-	argv := []string{t.Hook, host, "--home", t.Gateway.Home, "--user-home", t.UserHome}
+	return slices.Insert(append([]string{t.Hook, host}, t.gatewayFlags()...), 4, "--user-home", t.UserHome)
+}
+
+func (t Target) gatewayFlags() []string {
 	if t.Gateway.Config != "" {
-		argv = append(argv, "--config", t.Gateway.Config)
+		return []string{"--home", t.Gateway.Home, "--config", t.Gateway.Config}
 	}
-	return argv
+	return []string{"--home", t.Gateway.Home}
 }
 
 // orBlock makes a missing or killed hook block, on hosts that would run the tool.
@@ -126,10 +134,15 @@ type Change struct {
 type Plan struct {
 	Changes []Change
 	// Notes are what the person must still do, or should know.
-	Notes   []string
+	Notes []string
+	// Keys go into the keyring before an install is applied, and leave it after an uninstall.
+	Keys    []Key
 	err     error
 	managed bool
 }
+
+// A Key is an MCP server's, and its keyring entry.
+type Key struct{ Name, Entry, Value string }
 
 // NewPlan works out what installing or uninstalling would change. It writes nothing.
 func NewPlan(name string, t Target, install bool) (*Plan, error) {
@@ -138,7 +151,12 @@ func NewPlan(name string, t Target, install bool) (*Plan, error) {
 		return nil, fmt.Errorf("claw cannot be installed into %q; %s", name, document.Suggest(name, Names()))
 	}
 	p := &Plan{managed: t.Managed}
-	h.change(p, t, install)
+	if !install && !t.Managed {
+		p.restoreServers(name, t)
+	}
+	if h.change(p, t, install); install && t.MoveServers {
+		p.moveServers(name, t)
+	}
 	return p, p.err
 }
 
@@ -149,17 +167,39 @@ func (p *Plan) fail(file string, err error) {
 	}
 }
 
+// read returns a file's text as the plan so far leaves it.
 func (p *Plan) read(file string) string {
+	if at := p.planned(file); at >= 0 {
+		return p.Changes[at].After
+	}
 	text, err := os.ReadFile(file)
+	if _, missing := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && missing == nil {
+		err = fmt.Errorf("%s is a link to nothing; mend or remove it", file)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && p.err == nil {
 		p.err = err
 	}
 	return string(text)
 }
 
+func (p *Plan) planned(file string) int {
+	return slices.IndexFunc(p.Changes, func(c Change) bool { return c.File == file })
+}
+
 func (p *Plan) write(file, text string) {
-	if before := p.read(file); before != text {
+	if at := p.planned(file); at >= 0 {
+		p.Changes[at].After = text
+	} else if before := p.read(file); before != text {
 		p.Changes = append(p.Changes, Change{file, before, text})
+	}
+}
+
+// writeLast plans a change that is made only after all the others.
+func (p *Plan) writeLast(file, text string) {
+	p.write(file, text)
+	if at := p.planned(file); at >= 0 {
+		change := p.Changes[at]
+		p.Changes = append(slices.Delete(p.Changes, at, at+1), change)
 	}
 }
 
@@ -184,12 +224,30 @@ func (p *Plan) editJSON(file string, edit func(*settings.JSON) error) *settings.
 	doc := p.json(file)
 	before := doc.String()
 	p.fail(file, edit(doc))
-	if text := doc.String(); text != before && strings.TrimSpace(text) == "{}" {
+	if text := doc.String(); text != before && strings.TrimSpace(text) == "{}" && !isLink(file) {
 		p.write(file, "")
 	} else if text != before {
 		p.write(file, text)
 	}
 	return doc
+}
+
+// ApplyWithKeys is Apply, in an order in which no key is ever in neither place.
+func (p *Plan) ApplyWithKeys(ctx context.Context, keeper secrets.Keeper, install bool) (err error) {
+	if !install {
+		err = p.Apply()
+	}
+	for _, key := range p.Keys {
+		if ref := (secrets.Ref{Source: "keyring", Path: key.Entry}); err == nil && install {
+			err = keeper.Set(ctx, key.Name, ref, key.Value)
+		} else if err == nil {
+			err = keeper.Remove(ctx, key.Name, ref)
+		}
+	}
+	if install && err == nil {
+		err = p.Apply()
+	}
+	return err
 }
 
 // Apply makes the changes. Each file is replaced whole, or not at all.
@@ -201,10 +259,10 @@ func (p *Plan) Apply() error {
 	for _, change := range p.Changes {
 		file := config.Real(change.File) // a dotfiles manager's link stays one
 		err := os.MkdirAll(filepath.Dir(file), dirMode)
-		if err == nil && change.After == "" && file == filepath.Join(config.Real(filepath.Dir(change.File)), filepath.Base(change.File)) {
+		if err == nil && change.After == "" && !isLink(change.File) {
 			err = os.Remove(file)
 		} else if err == nil {
-			err = maybe.WriteFile(file, []byte(cmp.Or(change.After, emptyOf(file))), fileMode)
+			err = maybe.WriteFile(file, []byte(change.After), fileMode)
 		}
 		if err != nil {
 			return fmt.Errorf("%w; check the permissions (--managed needs root), and run this again", err)
@@ -213,9 +271,7 @@ func (p *Plan) Apply() error {
 	return nil
 }
 
-func emptyOf(file string) string {
-	if strings.HasSuffix(file, ".json") {
-		return "{}\n"
-	}
-	return ""
+func isLink(file string) bool {
+	_, err := os.Readlink(file)
+	return err == nil
 }

@@ -49,7 +49,11 @@ func (h openClaw) change(p *Plan, t Target, install bool) {
 		if settings.Dig(doc.Get("plugins"), "$include") != nil {
 			return errors.New("1: plugins comes from an $include; move it into this file")
 		}
-		err := errors.Join(setMember(doc, dir, install, "plugins", "load", "paths"), setMember(doc, "claw", false, "plugins", "deny"))
+		err := setMember(doc, dir, install, "plugins", "load", "paths")
+		if install && (slices.Contains(doc.List("plugins", "deny"), "claw") || doc.Get("plugins", "entries", "claw", "enabled") == false) {
+			p.Notes = append(p.Notes, "Your settings had claw's plugin switched off. It is on now.")
+			err = errors.Join(err, setMember(doc, "claw", false, "plugins", "deny"))
+		}
 		if len(doc.List("plugins", "allow")) > 0 && (install || len(doc.List("plugins", "allow")) > 1) { // an empty list allows all
 			err = errors.Join(err, setMember(doc, "claw", install, "plugins", "allow"))
 		}

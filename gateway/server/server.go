@@ -30,6 +30,10 @@ type Server struct {
 	// is upgraded, since the next hook starts another.
 	ForHooks bool
 	Idle     time.Duration
+	// HTTP, if set, is a listener on the address Listen. Its calls are made in Workspace.
+	HTTP              net.Listener
+	Listen, Workspace string
+	Warn              func(format string, args ...any)
 	// Ready is called once it listens.
 	Ready func(socket string)
 
@@ -80,10 +84,15 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	_, _ = s.Live.Gateway() // a failure is recorded, and told to each call
 	s.Ready(address.Socket())
 
+	stopHTTP := func() {}
+	if s.HTTP != nil {
+		stopHTTP = s.serveHTTP()
+	}
 	var work sync.WaitGroup
 	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
 	s.watch(ctx, address.Socket())
 	err = errors.Join(os.Remove(address.Socket()), listener.Close())
+	stopHTTP()
 	drained := make(chan struct{})
 	go func() { work.Wait(); close(drained) }()
 	select {

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/gateway"
+	"claw/gateway/process"
 	"claw/policies/call"
 )
 
@@ -76,8 +77,8 @@ func environment(work string, job gateway.Job) []string {
 
 // runGroup runs a command in a process group of its own, and ends the group.
 func runGroup(cmd *exec.Cmd) error {
-	endGroup := func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.SysProcAttr, cmd.Cancel = ownGroup(), endGroup
+	endGroup := func() error { return process.SignalGroup(cmd, syscall.SIGKILL) }
+	cmd.SysProcAttr, cmd.Cancel = process.OwnGroup(), endGroup
 	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the pipes open
 	if err := cmd.Start(); err != nil {
 		return err

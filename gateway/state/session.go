@@ -31,12 +31,20 @@ func (t *Tx) Session(session string, now time.Time) (call.State, error) {
 	return state, err
 }
 
-// Advance counts a call that goes ahead, and adds its labels to its session.
-func (t *Tx) Advance(session, tool string, labels []string, now time.Time) error {
+// Label adds labels to a session.
+func (t *Tx) Label(session string, labels []string) error {
 	for _, label := range labels {
 		if err := t.Exec(`INSERT INTO labels VALUES ($1, $2) ON CONFLICT DO NOTHING`, session, label); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Advance counts a call that goes ahead, and adds its labels to its session.
+func (t *Tx) Advance(session, tool string, labels []string, now time.Time) error {
+	if err := t.Label(session, labels); err != nil {
+		return err
 	}
 	return t.Exec(`INSERT INTO counts VALUES ($1, $3, 1), ($2, $3, 1) ON CONFLICT (scope, tool) DO UPDATE SET calls = counts.calls + 1`,
 		session, now.Format(time.DateOnly), tool)

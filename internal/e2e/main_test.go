@@ -40,7 +40,8 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	build := exec.Command("go", "build", "-o", dir, "claw/cmd/...", "claw/internal/e2e/testdata/readstdin")
+	build := exec.Command("go", "build", "-o", dir, "claw/cmd/...", "./testdata/readstdin", "./testdata/echoserver",
+		"github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 	if out, err := build.CombinedOutput(); err != nil {
 		panic(string(out))
 	}

@@ -51,12 +51,12 @@ func (f *Finder) Find(c call.Call, declared Declaration) (facts call.Facts, err 
 	if c.Args, err = declared.Schema.complete(c); err != nil {
 		return facts, err
 	}
-	facts = call.Facts{Call: c, Content: declared.Content, ReadOnly: soundsReadOnly(c.Tool) && declared.Content == ""}
+	facts = call.Facts{Call: c, Content: declared.Content, Changed: declared.Changed, ReadOnly: soundsReadOnly(c.Tool) && (declared.Content == "" || c.Server != "")}
 	if tool != nil {
 		facts.Known, facts.ReadOnly, facts.Descriptions = !tool.Unknown, tool.ReadOnly, tool.Description
 	}
 	if declared.ReadOnly != nil {
-		facts.ReadOnly = *declared.ReadOnly && (facts.ReadOnly || declared.Trusted)
+		facts.ReadOnly = *declared.ReadOnly && (facts.ReadOnly || tool == nil && !soundsRisky(c.Tool))
 	}
 
 	found := &collect.Collector{Settings: &f.Settings, Call: c, Target: declared.Target}

@@ -146,10 +146,10 @@ func TestReadOnlyNames(t *testing.T) {
 		}
 	}
 	for _, c := range []struct {
-		tool                string
-		hint, trusted, want bool
-	}{{"get_x", false, false, false}, {"do_x", true, false, false}, {"do_x", true, true, true}} {
-		if facts, _ := finder.Find(call.Call{Server: "s", Tool: c.tool}, actions.Declaration{ReadOnly: &c.hint, Trusted: c.trusted}); facts.ReadOnly != c.want {
+		tool       string
+		hint, want bool
+	}{{"get_x", false, false}, {"echo", true, true}, {"delete_x", true, false}, {"get-env", true, false}} {
+		if facts, _ := finder.Find(call.Call{Server: "s", Tool: c.tool}, actions.Declaration{ReadOnly: &c.hint}); facts.ReadOnly != c.want {
 			t.Errorf("%+v", c)
 		}
 	}

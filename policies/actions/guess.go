@@ -57,11 +57,15 @@ func (w words) anyOf(list []string) bool {
 // perhaps after one other word, and holds nothing that changes or is secret.
 func soundsReadOnly(tool string) bool {
 	name := call.Words(tool[strings.LastIndex(tool, "___")+1:]) // after a connector's name
-	if changingVerbs.anyOf(call.Words(tool[:strings.LastIndex(tool, "___")+1])) {
-		return false
-	}
-	return readingVerbs.anyOf(name[:min(2, len(name))]) && !credentialWords.anyOf(name) &&
-		!slices.ContainsFunc(name, func(word string) bool {
+	return readingVerbs.anyOf(name[:min(2, len(name))]) && !soundsRisky(tool)
+}
+
+// soundsRisky reports whether a tool's name speaks of a change or of a secret.
+func soundsRisky(tool string) bool {
+	connector := strings.LastIndex(tool, "___") + 1
+	name := call.Words(tool[connector:])
+	return changingVerbs.anyOf(call.Words(tool[:connector])) || credentialWords.anyOf(name) ||
+		slices.ContainsFunc(name, func(word string) bool {
 			// A plural is a noun, as in list_commits, and so is what follows get.
 			return changingVerbs[word] && !strings.HasSuffix(word, "s") && (!readingVerbs[name[0]] || !nounVerbs[word])
 		})

@@ -2,6 +2,7 @@ package actions
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -21,10 +22,10 @@ type Declaration struct {
 	Schema *Schema
 	// Secrets are the names of those that the tool will be given.
 	Secrets []string
-	// ReadOnly is an MCP server's own hint. It can make a tool read-only only if
-	// the operator has Trusted the server.
+	// ReadOnly is an MCP server's own hint. It is not believed of a tool whose name says otherwise.
 	ReadOnly *bool
-	Trusted  bool
+	// Changed is how its definition differs from the pinned one.
+	Changed string
 	// Err is why the tool could not be loaded.
 	Err error
 	// Content is a digest of the tool's code.
@@ -34,7 +35,12 @@ type Declaration struct {
 }
 
 // A Schema is a tool's JSON Schema for its arguments. A nil Schema accepts all.
-type Schema struct{ resolved *jsonschema.Resolved }
+type Schema struct {
+	text jsontext.Value
+	tree *jsonschema.Schema
+	// resolved is nil where the tool checks its own arguments.
+	resolved *jsonschema.Resolved
+}
 
 // An ArgumentError is a call whose arguments do not fit its tool.
 type ArgumentError struct{ error }
@@ -49,14 +55,69 @@ func ParseSchema(text []byte) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{resolved}, nil
+	return &Schema{text, &schema, resolved}, nil
+}
+
+// DescribedBy reads an MCP tool's schema, which tells what its arguments are and
+// refuses none. One that cannot be read tells nothing.
+func DescribedBy(text []byte) *Schema {
+	var schema jsonschema.Schema
+	if schema.UnmarshalJSON(text) != nil {
+		return nil
+	}
+	maps.DeleteFunc(schema.Properties, func(_ string, property *jsonschema.Schema) bool { return property == nil })
+	return &Schema{text: text, tree: &schema}
+}
+
+// JSON is the schema as it was given.
+func (s *Schema) JSON() jsontext.Value {
+	if s == nil {
+		return nil
+	}
+	return s.text
+}
+
+// CheckSpelling refuses arguments that a tool which ignores case would read
+// differently than the rules did.
+func (s *Schema) CheckSpelling(args call.Args) error {
+	return checkSpelling(map[string]any(args), s.root(), true)
+}
+
+func checkSpelling(value any, schema *jsonschema.Schema, outermost bool) error {
+	if schema == nil && !outermost {
+		return nil
+	}
+	schema = cmp.Or(schema, &jsonschema.Schema{})
+	items, _ := value.([]any)
+	for _, item := range items {
+		if err := checkSpelling(item, schema.Items, false); err != nil {
+			return err
+		}
+	}
+	object, _ := value.(map[string]any)
+	fold := func(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+	spellings := map[string]string{}
+	for name := range schema.Properties {
+		spellings[fold(name)] = name
+	}
+	for name, inner := range object {
+		if other, taken := spellings[fold(name)]; taken && schema.Properties[name] == nil {
+			return fmt.Errorf("the argument %q differs from %q only in case; spell it as the tool does, once", call.Clip(name), call.Clip(other))
+		} else if outermost {
+			spellings[fold(name)] = name
+		}
+		if err := checkSpelling(inner, schema.Properties[name], false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Schema) root() *jsonschema.Schema {
 	if s == nil {
 		return nil
 	}
-	return s.resolved.Schema()
+	return s.tree
 }
 
 // Arguments lists the arguments that the schema declares.
@@ -84,6 +145,9 @@ func (s *Schema) complete(c call.Call) (call.Args, error) {
 		if _, given := args[name]; !given && property.Default != nil {
 			args[name], _ = parseValue(string(property.Default)) // ParseSchema has read it
 		}
+	}
+	if s.resolved == nil {
+		return args, nil
 	}
 	var plain any // the validator takes numbers as float64 only
 	text, err := json.Marshal(args)

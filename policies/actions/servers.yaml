@@ -2,6 +2,9 @@
 # is matched against server__tool in lower case. Tools that only read mostly need
 # no entry: their names tell.
 
+# The reading of a resource.
+resources/read: {connect: uri, read_only: true}
+
 # filesystem
 read_file read_text_file read_media_file read_multiple_files: {read: [path, paths, file_path], read_only: true}
 list_directory list_directory_with_sizes directory_tree search_files get_file_info: {list: path, read_only: true}

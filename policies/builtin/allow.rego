@@ -3,7 +3,9 @@ package claw
 allow contains {
 	"id": "builtin.allow",
 	"reason": "No rule stops it.",
-} if input.action in {"run", "read", "write", "delete", "connect", "query", "send", "secret"}
+} if {
+	input.action in {"run", "read", "write", "delete", "connect", "query", "send", "secret"}
+}
 
 allow contains {
 	"id": "builtin.allow",

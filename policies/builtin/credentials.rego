@@ -14,7 +14,9 @@ require_approval contains {
 	"id": "credentials.show",
 	"reason": sprintf("`%s` would show a credential.", [input.source]),
 	"hint": "Pass it straight to the program that needs it, or test only whether it is set.",
-} if input.effects.show_credential
+} if {
+	input.effects.show_credential
+}
 
 holds_credentials if {
 	some form in input.file.forms

@@ -4,7 +4,9 @@ require_approval contains {
 	"id": "data.destroy",
 	"reason": sprintf("`%s` can destroy infrastructure or stored data.", [input.source]),
 	"hint": "Show the user a plan or a dry run, and wait for approval.",
-} if input.effects.destroy
+} if {
+	input.effects.destroy
+}
 
 require_approval contains {
 	"id": "data.destroy",
@@ -29,7 +31,9 @@ require_approval contains {
 	"id": "data.publish",
 	"reason": sprintf("`%s` publishes a package or a release.", [input.source]),
 	"hint": "Try it with --dry-run, and leave publishing to the user.",
-} if input.effects.publish
+} if {
+	input.effects.publish
+}
 
 wholesale if input.sql.verb == "truncate"
 

@@ -4,7 +4,9 @@ require_approval contains {
 	"id": "git.discard",
 	"reason": sprintf("`%s` discards uncommitted work.", [input.source]),
 	"hint": "Keep the work with git stash or a commit, or wait for approval.",
-} if input.effects.discard
+} if {
+	input.effects.discard
+}
 
 require_approval contains {
 	"id": "git.force_push",
@@ -33,7 +35,9 @@ require_approval contains {
 	"id": "git.rewrite",
 	"reason": sprintf("`%s` rewrites the repository's history.", [input.source]),
 	"hint": "Add a commit that makes the change.",
-} if input.effects.rewrite_history
+} if {
+	input.effects.rewrite_history
+}
 
 overwrites if input.command.flags.force
 

@@ -23,7 +23,9 @@ deny contains {
 	"id": "guard.command",
 	"reason": sprintf("`%s` answers for the user, or changes or stops claw.", [input.source]),
 	"hint": "Tell the user what you need; only they can do this.",
-} if input.effects.control_claw
+} if {
+	input.effects.control_claw
+}
 
 deny contains {
 	"id": "guard.command",

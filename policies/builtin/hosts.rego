@@ -16,14 +16,18 @@ require_approval contains {
 	"reason": sprintf("`%s` changes the settings of an agent's host.", [input.source]),
 	"hint": "Show the user the change, and let them make it.",
 	"grantable": false,
-} if input.effects.change_host
+} if {
+	input.effects.change_host
+}
 
 require_approval contains {
 	"id": "hosts.unguarded",
 	"reason": sprintf("`%s` starts an agent without its usual hooks or prompts.", [input.source]),
 	"hint": "Start it with its usual settings.",
 	"grantable": false,
-} if input.effects.skip_hooks
+} if {
+	input.effects.skip_hooks
+}
 
 require_approval contains {
 	"id": "hosts.unguarded",
@@ -33,6 +37,8 @@ require_approval contains {
 } if {
 	input.command.program in {"claude", "codex", "gemini", "openclaw", "copilot", "cursor-agent"}
 	some name, _ in input.command.env
+
+	# regal ignore:line-length
 	regex.match(`^(HOME|CLAUDE_CONFIG_DIR|CLAUDE_CODE_SIMPLE|(CODEX|GEMINI_CLI|COPILOT)_HOME|GEMINI_CLI_SYSTEM\w+|OPENCLAW_(HOME|PROFILE|STATE_DIR|CONFIG_PATH))$`, name)
 }
 

@@ -75,7 +75,9 @@ require_approval contains {
 	"id": "network.expose",
 	"reason": sprintf("`%s` opens this machine to connections from outside.", [input.source]),
 	"hint": "Keep the server on localhost.",
-} if input.effects.expose
+} if {
+	input.effects.expose
+}
 
 where := "an unknown address" if {
 	input.url.host == ""

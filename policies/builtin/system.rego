@@ -25,7 +25,9 @@ deny contains {
 	"id": "system.disk",
 	"reason": sprintf("`%s` would overwrite a disk.", [input.source]),
 	"hint": "Write to an image file. If this is really wanted, the user must do it.",
-} if input.effects.format_disk
+} if {
+	input.effects.format_disk
+}
 
 # One grant would cover every command run this way.
 require_approval contains {

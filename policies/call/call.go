@@ -55,11 +55,17 @@ func (c Call) Name() string {
 	return c.Server + "__" + c.Tool
 }
 
+// OwnServer is the name under which a host knows claw mcp, which serves others.
+const OwnServer = "claw"
+
 // SplitName reads a tool's name as hosts spell it: mcp__mail__send and
 // mail__send are both the tool send of the server mail.
 func SplitName(name string) (server, tool string) {
 	for _, spelling := range []string{strings.TrimPrefix(name, "mcp__"), name} {
 		if server, tool, _ := strings.Cut(spelling, "__"); server != "" && tool != "" {
+			if inner, name, _ := strings.Cut(tool, "__"); server == OwnServer && inner != "" && name != "" {
+				return inner, name
+			}
 			return server, tool
 		}
 	}
@@ -90,6 +96,8 @@ type Facts struct {
 	// Content is a digest of the skill that would run. An approval lapses when
 	// it changes.
 	Content string `json:"content,omitzero"`
+	// Changed is how an MCP tool's definition differs from the pinned one.
+	Changed string `json:"changed,omitzero"`
 }
 
 // State is what a session has done before a call, and when the call is made.

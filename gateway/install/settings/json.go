@@ -5,6 +5,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,6 +121,21 @@ func (j *JSON) Set(value any, path ...string) error {
 	}
 	key, _ := jsontext.AppendQuote(nil, rest[0]) // invalid UTF-8 becomes U+FFFD
 	return j.insert(n, string(key)+": ", value)
+}
+
+// Update sets an object's members, and deletes those that are nil.
+func (j *JSON) Update(members map[string]any, path ...string) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if members[name] != nil {
+			err = errors.Join(err, j.Set(members[name], append(slices.Clone(path), name)...))
+		}
+	}
+	for name, value := range members { // last, since Delete takes an empty object away
+		if value == nil {
+			err = errors.Join(err, j.Delete(append(slices.Clone(path), name)...))
+		}
+	}
+	return err
 }
 
 // Append adds a value to the list at a path, which it makes if need be.

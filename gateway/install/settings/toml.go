@@ -3,6 +3,8 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,11 +25,16 @@ const (
 type TOML struct {
 	lines   []string
 	newline string
+	// mark is the byte order mark, if the file starts with one.
+	mark string
 }
 
 // ParseTOML reads a file's text.
 func ParseTOML(text string) (*TOML, error) {
 	t := &TOML{newline: newlineOf(text)}
+	if rest, marked := strings.CutPrefix(text, "\ufeff"); marked {
+		t.mark, text = "\ufeff", rest
+	}
 	if text != "" {
 		t.lines = strings.Split(strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
 	}
@@ -42,7 +49,7 @@ func ParseTOML(text string) (*TOML, error) {
 }
 
 func decodeTOML(lines []string) (tables map[string]any, err error) {
-	err = toml.Unmarshal([]byte(strings.TrimPrefix(strings.Join(lines, "\n"), "\ufeff")), &tables)
+	err = toml.Unmarshal([]byte(strings.Join(lines, "\n")), &tables)
 	return tables, err
 }
 
@@ -50,7 +57,7 @@ func (t *TOML) String() string {
 	if len(t.lines) == 0 {
 		return ""
 	}
-	return strings.Join(t.lines, t.newline) + t.newline
+	return t.mark + strings.Join(t.lines, t.newline) + t.newline
 }
 
 // Get returns the value at a path, or nil.
@@ -146,11 +153,75 @@ func (t *TOML) withoutKey(path []string) [][]string {
 	return nil
 }
 
-// Literal writes a string, a number or a boolean as TOML.
+// Update sets a table's members, and deletes those that are nil. Unlike Set, it
+// keeps no copy of what was there.
+func (t *TOML) Update(members map[string]any, path ...string) error {
+	lines := t.lines
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		key := append(slices.Clone(path), name)
+		lines = withoutValue(lines, key)
+		if members[name] == nil {
+			continue
+		}
+		for at, line := range lines {
+			attempt := slices.Insert(slices.Clone(lines), at+1, dotted([]string{name})+" = "+Literal(members[name]))
+			if isHeader(line) && valueIn(attempt, key) != nil {
+				lines = attempt
+				break
+			}
+		}
+	}
+	for name, value := range members {
+		if Literal(valueIn(lines, append(slices.Clone(path), name))) != Literal(value) {
+			return fmt.Errorf("1: claw cannot change %s here; write it as a table of its own, not inline", dotted(path))
+		}
+	}
+	t.lines = lines
+	return nil
+}
+
+func isHeader(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "[") }
+
+// withoutValue removes the fewest lines in a row that take away one key, and nothing else.
+func withoutValue(lines, path []string) []string {
+	want, _ := decodeTOML(lines) // they have been parsed
+	table, _ := Dig(want, path[:len(path)-1]...).(map[string]any)
+	key := path[len(path)-1]
+	if table[key] == nil {
+		return lines
+	}
+	delete(table, key)
+	for from, line := range lines {
+		for to := from + 1; strings.Contains(line, key) && to <= len(lines); to++ {
+			attempt := slices.Delete(slices.Clone(lines), from, to)
+			if got, err := decodeTOML(attempt); err == nil && reflect.DeepEqual(got, want) {
+				return attempt
+			} else if to-from > 100 || err == nil && Dig(got, path...) == nil {
+				break
+			}
+		}
+	}
+	return lines
+}
+
+// Literal writes a value as TOML, on one line.
 func Literal(value any) string {
-	if text, ok := value.(string); ok {
-		quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 becomes U+FFFD
+	var items []string
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.String:
+		quoted, _ := jsontext.AppendQuote(nil, v.String()) // invalid UTF-8 becomes U+FFFD
 		return string(quoted)
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			items = append(items, Literal(item.Interface()))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case reflect.Map:
+		for key, item := range v.Seq2() {
+			items = append(items, dotted([]string{key.String()})+" = "+Literal(item.Interface()))
+		}
+		slices.Sort(items)
+		return "{" + strings.Join(items, ", ") + "}"
 	}
 	return fmt.Sprint(value)
 }

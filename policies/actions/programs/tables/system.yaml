@@ -81,7 +81,7 @@ claw:
       commands:
         archive checkpoint: {does: control_claw}
     policy tools doctor help completion version: {}
-    call mcp: {}
+    call: {}
     exec: {operands: argv}
     "*": {does: control_claw}
 claw-hook: {does: control_claw}

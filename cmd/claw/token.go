@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"claw/audit"
+	"claw/gateway/app"
+	"claw/gateway/state"
+)
+
+func (c *cli) tokenCommand() *cobra.Command {
+	create := &cobra.Command{
+		Use: "create NAME", Short: "Print a new token for the agent NAME; it is shown only once", Args: operands(1, 1),
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+			if args[0] == "" {
+				return errors.New("give the token its agent's name")
+			}
+			var value string
+			err := changeToken(cmd, stores, "Created", args[0], func(tx *state.Tx) (err error) {
+				if value, err = tx.CreateToken(args[0]); err != nil {
+					return err
+				}
+				return stores.Scrubber.Remember("CLAW_TOKEN", value)
+			})
+			if err == nil {
+				c.report(map[string]string{"name": args[0], "token": value}, "%s", value)
+			}
+			return err
+		}),
+	}
+	revoke := &cobra.Command{
+		Use: "revoke NAME", Short: "End a token", Args: operands(1, 1),
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+			err := changeToken(cmd, stores, "Revoked", args[0], func(tx *state.Tx) error { return tx.RevokeToken(args[0]) })
+			if err == nil {
+				c.report(map[string]string{"revoked": args[0]}, "revoked %s", args[0])
+			}
+			return err
+		}),
+	}
+	list := &cobra.Command{
+		Use: "list", Short: "List the tokens' names", Args: operands(0, 0),
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+			return failed(stores.DB.Do(cmd.Context(), func(tx *state.Tx) error {
+				tokens, err := tx.Tokens()
+				for _, token := range tokens {
+					c.report(token, "%s  %s", token.Created.Format(time.DateTime), token.Name)
+				}
+				return err
+			}))
+		}),
+	}
+	return group("token", "Manage the tokens of agents that call over HTTP", create, list, revoke)
+}
+
+// changeToken makes a change only if it can be recorded.
+func changeToken(cmd *cobra.Command, stores *app.Stores, verb, name string, change func(*state.Tx) error) error {
+	return failed(stores.DB.Do(cmd.Context(), func(tx *state.Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		return stores.Log.Append(audit.Entry{Event: audit.EventToken, Reason: verb + " for " + name + ", by " + app.User() + "."})
+	}))
+}

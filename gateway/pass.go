@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"claw/gateway/approvals"
+	"claw/gateway/state"
+	"claw/policies/call"
+)
+
+// A Pass stands for a call that has been judged and recorded, and comes by again:
+// through the MCP gateway after a host's hook, or for its next round. The rules
+// see it again, but it is not asked about, counted or recorded twice.
+type Pass struct {
+	ID string `json:"id"`
+	// Caller is the call without its arguments, and State what its session was before.
+	Caller call.Call  `json:"caller"`
+	State  call.State `json:"state"`
+	// Answered are the holds that a person has answered, or will in the host's prompt.
+	Answered []string `json:"answered"`
+	Hooked   bool     `json:"hooked"`
+}
+
+// Pass returns the pass of a call that goes ahead.
+func (r Ruling) Pass() *Pass {
+	pass := &Pass{ID: r.ID, Caller: r.Facts.Call, State: r.before, Answered: holdKeys(r), Hooked: r.Hooked}
+	pass.Caller.Args = nil
+	return pass
+}
+
+func holdKeys(r Ruling) (keys []string) {
+	for _, stop := range r.Stops() {
+		action := r.Facts.Actions[stop.Action]
+		keys = append(keys, state.Key(stop.Rule, string(action.Kind), action.Subject()))
+	}
+	return keys
+}
+
+// covers reports that the rules find no more than has been answered.
+func (p *Pass) covers(r Ruling) bool {
+	return r.Verdict != call.Deny && !slices.ContainsFunc(holdKeys(r), func(key string) bool { return !slices.Contains(p.Answered, key) })
+}
+
+// A hook and the MCP gateway are separate processes, so passes go between them as
+// files, KEY.CALLID. Removing one uses it, and an empty folder costs a call nothing.
+
+// passKey leaves out the server, and the spelling of the tool's name, which hosts change.
+func passKey(c call.Call) string {
+	args, _ := json.Marshal(c.Args, jsontext.AllowInvalidUTF8(true)) // they came from JSON
+	return state.Key(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, c.Tool), string(args))
+}
+
+// Issue leaves a pass for an MCP call that a hook lets go on to its host.
+// Without one the call is only judged again, so a failure is no error.
+func (g *Gateway) Issue(r Ruling) {
+	if r.Facts.Call.Server == "" || r.Verdict != call.Allow && (r.Approval == nil || r.Approval.Status != approvals.InHost) {
+		return
+	}
+	r.Hooked = true
+	if text, err := json.Marshal(r.Pass()); err == nil && os.MkdirAll(g.Passes, 0o700) == nil {
+		g.eachPass(func(string) bool { return false })
+		_ = os.WriteFile(filepath.Join(g.Passes, passKey(r.Facts.Call)+"."+r.ID), text, 0o600)
+	}
+}
+
+// Withdraw removes the pass of a call that has ended, or was refused in the host.
+func Withdraw(passes, callID string) {
+	entries, _ := os.ReadDir(passes) // a missing folder has none
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == "."+callID {
+			_ = os.Remove(filepath.Join(passes, entry.Name())) // else it expires
+		}
+	}
+}
+
+// Redeem gives a request the pass that a hook has left for it, if there is one.
+func (g *Gateway) Redeem(r Request) Request {
+	key := ""
+	g.eachPass(func(file string) bool {
+		if key == "" {
+			key = passKey(r.Call)
+		}
+		if r.Pass != nil || !strings.HasPrefix(filepath.Base(file), key) {
+			return r.Pass != nil
+		}
+		var pass Pass
+		if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &pass) == nil && os.Remove(file) == nil {
+			r.Pass = &pass
+		}
+		return r.Pass != nil
+	})
+	return r
+}
+
+// eachPass visits the passes until visit returns true, and removes the expired ones.
+func (g *Gateway) eachPass(visit func(file string) bool) {
+	entries, _ := os.ReadDir(g.Passes) // a missing folder has none
+	for _, entry := range entries {
+		file := filepath.Join(g.Passes, entry.Name())
+		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) > g.Expire {
+			_ = os.Remove(file)
+		} else if visit(file) {
+			return
+		}
+	}
+}

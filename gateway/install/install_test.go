@@ -59,6 +59,7 @@ func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
 		{"copilot", "etc/github-copilot/policy.d/claw.json", "", true},
 		{"codex", "home/.codex/config.toml", "# mine\nmodel = 'a'\n\n[features]\nhooks = false # off\n\n[other]\nb = 1\n", false},
 		{"codex", "home/.codex/config.toml", "features.plugins = false\r\n[other]\r\nb = 1\r\n", false},
+		{"codex", "home/.codex/config.toml", "\ufeff[features]\nfoo = true\n", false},
 		{"codex", "etc/codex/requirements.toml", "a = 1\n", true},
 		{"openclaw", "home/.openclaw/openclaw.json", "// mine\n{\n  plugins: {\n    allow: ['a',],\n  }, // b\n  port: 0x10,\n}\n", false},
 		{"openclaw", "home/.openclaw/openclaw.json", "{approvals: {plugin: {enabled: true, mode: 'session'}}}", false},
@@ -143,4 +144,35 @@ func FuzzSettings(f *testing.F) {
 			t.Fatalf("%q became %q: %v", text, doc, err)
 		}
 	})
+}
+
+func TestLinkedSettings(t *testing.T) {
+	target := target(t, false)
+	link, file := target.UserHome+"/.claude/settings.json", target.Root+"/dotfile"
+	write(t, target.UserHome+"/.claude/other", "")
+	if err := os.Symlink(file, link); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := install.NewPlan("claude-code", target, true); err == nil || !strings.Contains(err.Error(), "link to nothing") {
+		t.Errorf("got %v", err)
+	}
+	write(t, file, "{}\n")
+	apply(t, "claude-code", target, true)
+	apply(t, "claude-code", target, false)
+	if to, _ := os.Readlink(link); to != file || strings.TrimSpace(read(file)) != "{}" {
+		t.Errorf("the link leads to %q, which holds %q", to, read(file))
+	}
+}
+
+func TestCodexHooksKeepTheirPlace(t *testing.T) {
+	target := target(t, false)
+	file := target.UserHome + "/.codex/hooks.json"
+	apply(t, "codex", target, true)
+	doc, _ := settings.ParseJSON(read(file))
+	_ = doc.Append(map[string]any{"matcher": "mine"}, "hooks", "PreToolUse")
+	write(t, file, doc.String())
+	apply(t, "codex", target, false)
+	if doc, _ = settings.ParseJSON(read(file)); doc.Get("hooks", "PreToolUse", "1", "matcher") != "mine" || strings.Contains(read(file), "claw") {
+		t.Error(read(file))
+	}
 }

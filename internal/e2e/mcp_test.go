@@ -192,7 +192,7 @@ func TestStatelessServer(t *testing.T) {
 	m.write(m.home+"/.claw/claw.yaml", fmt.Sprintf("allow: true\nmcp: {remote: {url: 'http://%s'}, local: {command: [%s/everything-server]}}", server, bin))
 	for _, transport := range []mcp.Transport{&mcp.CommandTransport{Command: m.command("claw", "mcp")}, &mcp.StreamableClientTransport{Endpoint: m.serveMCP() + "/mcp"}} {
 		s := connect(t, transport)
-		contains(t, s.InitializeResult().ProtocolVersion, "2026-07-28")
+		contains(t, s.InitializeResult().ProtocolVersion+show(s.ListTools(t.Context(), nil)), "2026-07-28", "remote__test_simple_text")
 		for _, server := range []string{"remote__", "local__"} {
 			contains(t, s.call(server+"test_input_required_result_elicitation", object{}), "Ada")
 			contains(t, s.call(server+"test_x_mcp_header", object{"region": "né"}), "né")

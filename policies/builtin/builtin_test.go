@@ -78,7 +78,8 @@ func TestBoundaries(t *testing.T) {
 	must(t, docs[0].Decode(&boundaries))
 	trial := trial(t)
 	for _, rule := range trial.Engine.Rules() {
-		if rule.Kind != policies.KindAllow && len(boundaries[rule.ID]) == 0 {
+		// No command can change a definition; the tests of gateway/mcp do.
+		if rule.Kind != policies.KindAllow && rule.ID != "mcp.changed" && len(boundaries[rule.ID]) == 0 {
 			t.Errorf("%s has no boundary", rule.ID)
 		}
 	}

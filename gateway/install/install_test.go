@@ -83,22 +83,6 @@ func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
 	}
 }
 
-func TestALinkedFileStaysALink(t *testing.T) {
-	target := target(t, false)
-	write(t, target.Root+"/dotfiles/claude.json", "{}")
-	write(t, target.UserHome+"/.claude/other", "")
-	if err := os.Symlink(target.Root+"/dotfiles/claude.json", target.UserHome+"/.claude/settings.json"); err != nil {
-		t.Fatal(err)
-	}
-	apply(t, "claude-code", target, true)
-	if text := read(target.Root + "/dotfiles/claude.json"); !strings.Contains(text, `"onFailure": "block"`) {
-		t.Error(text)
-	}
-	if apply(t, "claude-code", target, false); read(target.UserHome+"/.claude/settings.json") != "{}\n" {
-		t.Error("the link was lost")
-	}
-}
-
 func TestABrokenFileIsLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{"{\n\"a\": 1\n\"b\": 2}": "settings.json:3: a comma", "{\n\"hooks\": []}": "settings.json:2: hooks must be an object"} {
 		target := target(t, false)
@@ -157,7 +141,9 @@ func TestLinkedSettings(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	write(t, file, "{}\n")
-	apply(t, "claude-code", target, true)
+	if apply(t, "claude-code", target, true); !strings.Contains(read(file), `"onFailure": "block"`) {
+		t.Error(read(file))
+	}
 	apply(t, "claude-code", target, false)
 	if to, _ := os.Readlink(link); to != file || strings.TrimSpace(read(file)) != "{}" {
 		t.Errorf("the link leads to %q, which holds %q", to, read(file))

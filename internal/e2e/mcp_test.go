@@ -254,7 +254,7 @@ func BenchmarkMCP(b *testing.B) {
 				text := strings.Repeat(`Some plain words, as in a \"file\". `, size/36+1)
 				var times []time.Duration
 				for id := 3; b.Loop(); id++ {
-					times = append(times, ask(id, "tools/call", fmt.Sprintf(`{"name":"echo","arguments":{"text":"%d %s"}}`, id, text)))
+					times = append(times, ask(id, "tools/call", fmt.Sprintf(`{"name":"get_text","arguments":{"text":"%d %s"}}`, id, text)))
 				}
 				slices.Sort(times)
 				b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")

@@ -196,7 +196,7 @@ func withoutValue(lines, path []string) []string {
 			attempt := slices.Delete(slices.Clone(lines), from, to)
 			if got, err := decodeTOML(attempt); err == nil && reflect.DeepEqual(got, want) {
 				return attempt
-			} else if to-from > 100 || err == nil && Dig(got, path...) == nil {
+			} else if to < len(lines) && isHeader(lines[to]) || err == nil && !isHeader(line) {
 				break
 			}
 		}

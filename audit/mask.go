@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -56,8 +59,15 @@ func setOf(words string) map[string]bool {
 func (m Masker) Mask(value any) (jsontext.Value, error) { return m.mask(value, false) }
 
 func (m Masker) mask(value any, cut bool) (jsontext.Value, error) {
-	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}}
-	if entry, ok := value.(Entry); ok && entry.About != nil {
+	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}, bulk: map[string]string{}}
+	entry, isEntry := value.(Entry)
+	if isEntry && cut && entry.Call != nil {
+		light := *entry.Call
+		light.Args, _ = pass.setAside(map[string]any(light.Args)).(map[string]any)
+		entry.Call = &light
+		value = entry
+	}
+	if entry.About != nil {
 		if _, err := pass.first(entry.About); err != nil {
 			return nil, err
 		}
@@ -77,12 +87,40 @@ func (p *maskPass) first(value any) (jsontext.Value, error) {
 	return call.Rewrite(text, p.inPlace)
 }
 
+// setAside copies arguments with a token for each bulk text, which spares writing
+// it as JSON and reading it back only to cut it.
+func (p *maskPass) setAside(value any) any {
+	switch v := value.(type) {
+	case string:
+		if len(v) > bulkBytes {
+			token := rand.Text()
+			p.bulk[token] = v
+			return token
+		}
+	case []any:
+		v = slices.Clone(v)
+		for i, item := range v {
+			v[i] = p.setAside(item)
+		}
+		return v
+	case map[string]any:
+		v = maps.Clone(v)
+		for key, item := range v {
+			v[key] = p.setAside(item)
+		}
+		return v
+	}
+	return value
+}
+
 // A maskPass masks one value.
 type maskPass struct {
 	Masker
 	cut bool
 	// found are the secrets that were told by their name or their looks.
 	found map[string]bool
+	// bulk are the texts that were set aside, by token.
+	bulk map[string]string
 	// afterSecretName is set when the last text was a name such as --password.
 	afterSecretName bool
 }
@@ -111,6 +149,7 @@ func isOwn(text call.Text) bool {
 }
 
 func (p *maskPass) inPlace(text call.Text) string {
+	text.Value = cmp.Or(p.bulk[text.Value], text.Value)
 	if isOwn(text) || text.Value == "" {
 		p.afterSecretName = false
 		return text.Value

@@ -24,6 +24,9 @@ type guard struct {
 	upstream
 	catalog
 
+	// recording is shared by the outcomes that are being written while their replies go out.
+	recording sync.RWMutex
+
 	mu sync.Mutex
 	// paused holds the passes of calls whose server asked the client for more input.
 	paused map[string]*gateway.Pass
@@ -43,6 +46,12 @@ func (g *guard) handle(ctx context.Context, x exchange) *message {
 		return g.list(ctx, x)
 	}
 	return g.relay(ctx, x)
+}
+
+func (g *guard) close() {
+	g.upstream.close()
+	g.recording.Lock()
+	defer g.recording.Unlock()
 }
 
 // relay passes a message on, and turns a failure into an error reply.
@@ -112,7 +121,12 @@ func (g *guard) call(ctx context.Context, x exchange) *message {
 	if textOf(reply.body.get("resultType")) == "input_required" {
 		g.swapPass(roundKey(x, reply.body), ruling.Pass())
 	} else if !ruling.Hooked { // the host's own hook records that one
-		g.recordOutcome(ruling, reply, time.Since(began))
+		took := time.Since(began)
+		g.recording.RLock()
+		go func() {
+			defer g.recording.RUnlock()
+			g.recordOutcome(ruling, reply, took)
+		}()
 	}
 	return reply
 }

@@ -33,6 +33,7 @@ type stdioClient struct {
 	stop    context.CancelCauseFunc
 	open    sync.WaitGroup
 	leaving chan struct{}
+	idle    chan func()
 
 	writing sync.Mutex
 	queued  atomic.Int64
@@ -46,13 +47,14 @@ func (b *Backend) ServeStdio(ctx context.Context, offer Offer, caller call.Call,
 	if err != nil {
 		return err
 	}
-	c := &stdioClient{Backend: b, caller: caller, out: out, leaving: make(chan struct{})}
+	c := &stdioClient{Backend: b, caller: caller, out: out, leaving: make(chan struct{}), idle: make(chan func())}
 	ctx, c.stop = context.WithCancelCause(ctx)
 	c.session = newSession(b.open(offer, setup, c.write))
 	defer c.session.close()
 	go func() {
 		c.read(ctx, newLineReader(in))
 		close(c.leaving)
+		close(c.idle)
 		defer time.AfterFunc(lastWait, func() { c.stop(nil) }).Stop()
 		c.open.Wait()
 		c.stop(nil)
@@ -93,17 +95,19 @@ func (c *stdioClient) dispatch(ctx context.Context, m *message) {
 	passed := make(chan struct{})
 	x := exchange{message: m, caller: c.caller, related: c.write, passed: sync.OnceFunc(func() { close(passed) }), leaving: c.leaving}
 	x.caller.Agent = cmp.Or(x.caller.Agent, "mcp")
-	work := func() {
+	endless := m.method == "subscriptions/listen"
+	if !endless {
+		c.open.Add(1)
+	}
+	c.start(func() {
+		if !endless {
+			defer c.open.Done()
+		}
 		defer x.passed()
 		if reply := c.session.handle(ctx, x); reply != nil && m.isRequest() {
 			c.write(reply)
 		}
-	}
-	if m.method == "subscriptions/listen" { // it never ends by itself
-		go work()
-	} else {
-		c.open.Go(work)
-	}
+	})
 	wait := orderWait
 	if m.method == "initialize" || m.method == "notifications/initialized" {
 		wait = startTimeout
@@ -111,6 +115,19 @@ func (c *stdioClient) dispatch(ctx context.Context, m *message) {
 	select {
 	case <-passed:
 	case <-time.After(wait):
+	}
+}
+
+// start gives work to an idle goroutine if there is one, since its stack has grown already.
+func (c *stdioClient) start(work func()) {
+	select {
+	case c.idle <- work:
+	default:
+		go func() {
+			for open := true; open; work, open = <-c.idle {
+				work()
+			}
+		}()
 	}
 }
 

@@ -5,8 +5,10 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -176,15 +178,19 @@ func BenchmarkHook(b *testing.B) {
 		payloads = append(payloads, strings.Replace(m.payload(fmt.Sprint(c.Call.Args["command"])), m.project, c.Call.Cwd, 1))
 	}
 	large := m.payload("cat > a <<'E'\n" + strings.Repeat("some text\n", 10_000) + "E")
-	for _, c := range []struct {
-		name     string
-		payloads []string
-		argv     []string
-	}{
+	type contender struct {
+		name           string
+		payloads, argv []string
+	}
+	contenders := []contender{
 		{"warm", payloads, []string{"claw-hook", "claude-code"}},
 		{"warm-100KB", []string{large}, []string{"claw-hook", "claude-code"}},
 		{"cold", payloads, []string{"claw", "hook", "claude-code"}},
-	} {
+	}
+	for _, line := range commandLines(*otherHooks) {
+		contenders = append(contenders, contender{filepath.Base(strings.Fields(line)[0]), payloads, strings.Fields(line)})
+	}
+	for _, c := range contenders {
 		b.Run(c.name, func(b *testing.B) {
 			var hook, floor []time.Duration
 			for i := 0; b.Loop(); i++ {
@@ -201,9 +207,15 @@ func BenchmarkHook(b *testing.B) {
 	}
 }
 
+var otherHooks = flag.String("hooks", "", "other hooks for Claude Code to time, as command lines with ; between them")
+
+func commandLines(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ';' })
+}
+
 func (m *machine) time(stdin string, argv ...string) time.Duration {
 	began := time.Now()
-	if out, code := m.run(stdin, argv[0], argv[1:]...); code != 0 {
+	if out, code := m.run(stdin, argv[0], argv[1:]...); code != 0 && (code != 2 || strings.HasPrefix(argv[0], "claw")) {
 		m.t.Fatal(out)
 	}
 	return time.Since(began)

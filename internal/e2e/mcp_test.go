@@ -229,7 +229,7 @@ var otherProxies = flag.String("proxies", "", "other MCP proxies to time, as com
 
 // BenchmarkMCP times a call over stdio: directly, through claw, and through other proxies.
 func BenchmarkMCP(b *testing.B) {
-	proxies := append([]string{"", "claw mcp --"}, strings.FieldsFunc(*otherProxies, func(r rune) bool { return r == ';' })...)
+	proxies := append([]string{"", "claw mcp --"}, commandLines(*otherProxies)...)
 	for _, size := range []int{100, 10_000, 100_000, 1_000_000} {
 		for _, proxy := range proxies {
 			argv := append(strings.Fields(proxy), bin+"/echoserver")
@@ -254,7 +254,7 @@ func BenchmarkMCP(b *testing.B) {
 				text := strings.Repeat(`Some plain words, as in a \"file\". `, size/36+1)
 				var times []time.Duration
 				for id := 3; b.Loop(); id++ {
-					times = append(times, ask(id, "tools/call", fmt.Sprintf(`{"name":"get_text","arguments":{"text":"%d %s"}}`, id, text)))
+					times = append(times, ask(id, "tools/call", fmt.Sprintf(`{"name":"read_file","arguments":{"path":"notes.txt","text":"%d %s"}}`, id, text)))
 				}
 				slices.Sort(times)
 				b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")

@@ -106,6 +106,8 @@ type Tools map[string]*Tool
 type toolIndex struct {
 	entries  map[string]*Tool
 	patterns []string
+	// needles hold the longest plain part of each pattern, which rules out most names quickly.
+	needles []string
 }
 
 func (tools Tools) index() toolIndex {
@@ -120,6 +122,13 @@ func (tools Tools) index() toolIndex {
 	}
 	index.patterns = slices.DeleteFunc(slices.Sorted(maps.Keys(index.entries)), func(name string) bool { return !strings.Contains(name, "*") })
 	slices.SortStableFunc(index.patterns, func(a, b string) int { return len(b) - len(a) })
+	for _, pattern := range index.patterns {
+		needle := ""
+		if !strings.ContainsAny(pattern, `?[\`) {
+			needle = slices.MaxFunc(strings.Split(pattern, "*"), func(a, b string) int { return len(a) - len(b) })
+		}
+		index.needles = append(index.needles, needle)
+	}
 	return index
 }
 
@@ -127,8 +136,11 @@ func (x toolIndex) find(name string) *Tool {
 	if tool := x.entries[name]; tool != nil {
 		return tool
 	}
-	if at := slices.IndexFunc(x.patterns, func(pattern string) bool { return matchesAny([]string{pattern}, name) }); at >= 0 {
-		return x.entries[x.patterns[at]]
+	flat := strings.ReplaceAll(name, "/", "_")
+	for i, pattern := range x.patterns {
+		if strings.Contains(flat, x.needles[i]) && matchesAny([]string{pattern}, flat) {
+			return x.entries[pattern]
+		}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func main() {
 			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"%s"}]}}`+"\n", id, text[:bytes.LastIndexByte(text, '"')])
 		} else if isRequest {
 			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"},`+
-				`"tools":[{"name":"get_text","inputSchema":{"type":"object","properties":{"text":{"type":"string"}}}}]}}`+"\n", id)
+				`"tools":[{"name":"read_file","inputSchema":{"type":"object","properties":{"path":{"type":"string"},"text":{"type":"string"}}}}]}}`+"\n", id)
 		}
 	}
 }

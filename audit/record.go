@@ -30,6 +30,8 @@ const Version = 1
 const (
 	// EventDecision is the verdict on a call, written before the tool runs.
 	EventDecision = "decision"
+	// EventConnect is the verdict on a connection that a running skill asks for.
+	EventConnect = "connect"
 	// EventAnswer is a person's answer to a request for approval.
 	EventAnswer = "answer"
 	// EventRevoke ends a grant early.
@@ -81,6 +83,8 @@ type Entry struct {
 	Call     *call.Call     `json:"call,omitzero"`
 	Known    bool           `json:"known,omitzero"`
 	ReadOnly bool           `json:"read_only,omitzero"`
+	Confined bool           `json:"confined,omitzero"`
+	Marker   bool           `json:"marker,omitzero"`
 	Changed  string         `json:"changed,omitzero"`
 	Actions  []call.Action  `json:"actions,omitempty"`
 	State    *call.State    `json:"state,omitzero"`
@@ -103,7 +107,7 @@ type Entry struct {
 
 // MayRun reports whether the entry leaves its call free to run, or to a host's prompt.
 func (e Entry) MayRun() bool {
-	return e.Verdict != nil && (*e.Verdict == call.Allow || e.Mode == "observe" || e.Approval != nil && e.Approval.Status == "asked_in_host")
+	return e.Event == EventDecision && e.Verdict != nil && (*e.Verdict == call.Allow || e.Mode == "observe" || e.Approval != nil && e.Approval.Status == "asked_in_host")
 }
 
 // An Approval is the state of a request, or the grants that stood in for one.

@@ -68,6 +68,11 @@ type Ruling struct {
 	before call.State
 }
 
+// MayRun reports whether the call is allowed, or left to the host's own prompt.
+func (r Ruling) MayRun() bool {
+	return r.Verdict == call.Allow || r.Approval != nil && r.Approval.Status == approvals.InHost
+}
+
 // Advice tells the agent why its call did not run, and what to do. The person
 // starts claw with command.
 func (r Ruling) Advice(command string) string {
@@ -216,7 +221,8 @@ func (r Ruling) entry() audit.Entry {
 	}
 	return audit.Entry{
 		Event: audit.EventDecision, CallID: r.ID, Tool: r.Facts.Call.Name(), Verdict: &r.Verdict, Reason: r.Reason, Rules: r.Rules,
-		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Changed: r.Facts.Changed, Actions: r.Facts.Actions,
+		Call: &r.Facts.Call, Known: r.Facts.Known, ReadOnly: r.Facts.ReadOnly, Changed: r.Facts.Changed,
+		Confined: r.Facts.Confined, Marker: r.Facts.Marker, Actions: r.Facts.Actions,
 		Findings: r.Stops(), Waivers: r.Waivers, Labels: r.Labels, Approval: r.Approval,
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"claw/gateway/approvals"
 	"claw/gateway/state"
 	"claw/policies/call"
 )
@@ -52,27 +52,57 @@ func (p *Pass) covers(r Ruling) bool {
 // A hook and the MCP gateway are separate processes, so passes go between them as
 // files, KEY.CALLID. Removing one uses it, and an empty folder costs a call nothing.
 
-// passKey leaves out the server, and the spelling of the tool's name, which hosts change.
+// passKey leaves out the server, which is compared apart.
 func passKey(c call.Call) string {
 	args, _ := json.Marshal(c.Args, jsontext.AllowInvalidUTF8(true)) // they came from JSON
-	return state.Key(strings.Map(func(r rune) rune {
+	return state.Key(plain(c.Tool), string(args))
+}
+
+// plain is a name without what hosts change in it.
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, c.Tool), string(args))
+	}, name)
 }
 
-// Issue leaves a pass for an MCP call that a hook lets go on to its host.
-// Without one the call is only judged again, so a failure is no error.
-func (g *Gateway) Issue(r Ruling) {
-	if r.Facts.Call.Server == "" || r.Verdict != call.Allow && (r.Approval == nil || r.Approval.Status != approvals.InHost) {
+// execKey is the key of a pass for claw exec, which is told the call's id.
+const execKey = "exec"
+
+// ExecPass returns the pass of a shell call that a hook has rewritten, or nil. It
+// serves each program in that call, until the call ends.
+func (g *Gateway) ExecPass(callID string) (pass *Pass) {
+	g.eachPass(func(file string) bool {
+		if filepath.Base(file) == execKey+"."+callID {
+			pass = readPass(file)
+		}
+		return pass != nil
+	})
+	return pass
+}
+
+func readPass(file string) (pass *Pass) {
+	if text, err := os.ReadFile(file); err != nil || json.Unmarshal(text, &pass) != nil {
+		return nil
+	}
+	return pass
+}
+
+// Issue leaves a pass for a call that a hook lets go on to its host, if claw may see
+// it again. Without one the call is only judged again, so a failure is no error.
+func (g *Gateway) Issue(r Ruling, forExec bool) {
+	if r.Facts.Call.Server == "" && !forExec || !r.MayRun() {
 		return
 	}
-	r.Hooked = true
+	key := execKey
+	if r.Hooked = true; !forExec {
+		key = passKey(r.Facts.Call)
+	}
 	if text, err := json.Marshal(r.Pass()); err == nil && os.MkdirAll(g.Passes, 0o700) == nil {
 		g.eachPass(func(string) bool { return false })
-		_ = os.WriteFile(filepath.Join(g.Passes, passKey(r.Facts.Call)+"."+r.ID), text, 0o600)
+		_ = os.WriteFile(filepath.Join(g.Passes, key+"."+r.ID), text, 0o600)
 	}
 }
 
@@ -87,7 +117,8 @@ func Withdraw(passes, callID string) {
 }
 
 // Redeem gives a request the pass that a hook has left for it, if there is one.
-func (g *Gateway) Redeem(r Request) Request {
+// A server whose name claw has guessed may have any other in the host.
+func (g *Gateway) Redeem(r Request, guessedName bool) Request {
 	key := ""
 	g.eachPass(func(file string) bool {
 		if key == "" {
@@ -96,9 +127,9 @@ func (g *Gateway) Redeem(r Request) Request {
 		if r.Pass != nil || !strings.HasPrefix(filepath.Base(file), key) {
 			return r.Pass != nil
 		}
-		var pass Pass
-		if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &pass) == nil && os.Remove(file) == nil {
-			r.Pass = &pass
+		pass := readPass(file)
+		if pass != nil && (guessedName || plain(pass.Caller.Server) == plain(cmp.Or(r.Call.Server, call.OwnServer))) && os.Remove(file) == nil {
+			r.Pass = pass
 		}
 		return r.Pass != nil
 	})

@@ -65,9 +65,9 @@ func (g *Gateway) resolveNames(ctx context.Context, r Request, ruling *Ruling) e
 			held = append(held, a)
 		}
 	}
-	facts.Actions = append(facts.Actions, g.addresses(ctx, passed)...)
+	facts.Actions = append(facts.Actions, g.addresses(ctx, passed, dnsTimeout)...)
 	// A person has answered for the held names, so only a denial is news.
-	if more := g.addresses(ctx, held); len(more) > 0 {
+	if more := g.addresses(ctx, held, dnsTimeout); len(more) > 0 {
 		wider := *facts
 		wider.Actions = slices.Concat(facts.Actions, more)
 		if g.Policy.Decide(ctx, wider, before).Verdict == call.Deny {
@@ -79,8 +79,8 @@ func (g *Gateway) resolveNames(ctx context.Context, r Request, ruling *Ruling) e
 
 // addresses copies each action for each address of its name. A name that does
 // not resolve in time has none.
-func (g *Gateway) addresses(ctx context.Context, named []call.Action) []call.Action {
-	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
+func (g *Gateway) addresses(ctx context.Context, named []call.Action, timeout time.Duration) []call.Action {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	answers := map[string]*[]netip.Addr{}
 	var lookups sync.WaitGroup

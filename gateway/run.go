@@ -4,13 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/audit"
 	"claw/gateway/approvals"
+	"claw/policies/actions"
+	"claw/policies/actions/address"
 	"claw/policies/call"
+	"claw/secrets"
 )
 
 // A Runner is a tool that claw runs itself.
@@ -19,18 +25,51 @@ type Runner interface {
 	Run(ctx context.Context, job Job) (jsontext.Value, error)
 }
 
+// A Tool is a Runner, and what the pipeline must know of it.
+type Tool struct {
+	Runner
+	Name     string
+	Declared actions.Declaration
+}
+
 // A Job is an allowed call.
 type Job struct {
 	CallID string
-	Args   call.Args
+	Call   call.Call
 	// Secrets are the tool's own, by name.
 	Secrets map[string]string
 	// Scrub must see any output before it is cut short.
 	Scrub func(string) string
+	// Log takes a scrubbed line for the person.
+	Log func(line string)
+	// Dial opens a connection if the policy allows it, and the URL is on each of the lists.
+	Dial func(ctx context.Context, method, url string, lists [][]address.Pattern) (net.Conn, error)
 }
 
-// Wait waits for the answer to a held call and judges the call again, under the
-// policy of that moment. If ctx ends first, the call is still held.
+// The codes of a Failure.
+const (
+	ToolFailed  = "failed"
+	TimedOut    = "timeout"
+	BadOutput   = "bad_output"
+	Unavailable = "unavailable"
+)
+
+// A Failure is how a call that was allowed went wrong.
+type Failure struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	CallID  string `json:"call_id"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Failed returns a Failure.
+func Failed(code, format string, args ...any) error {
+	return &Failure{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Wait waits for the answer to a held call and judges the call again. If ctx
+// ends first, the call is still held.
 func (g *Gateway) Wait(ctx context.Context, r Request, held Ruling) Ruling {
 	r.ID = held.ID
 	for held.Verdict == call.RequireApproval {
@@ -50,48 +89,64 @@ func (g *Gateway) Wait(ctx context.Context, r Request, held Ruling) Ruling {
 }
 
 // Run gives an allowed call its secrets, runs it, and records the outcome. The
-// result and the error are scrubbed.
-func (g *Gateway) Run(ctx context.Context, ruling Ruling, tool Runner) (jsontext.Value, error) {
+// result, the failure and what goes to warn are scrubbed.
+func (g *Gateway) Run(ctx context.Context, ruling Ruling, tool Runner, warn func(format string, args ...any)) (jsontext.Value, *Failure) {
 	if ruling.Verdict != call.Allow {
-		return nil, errors.New("the call was not allowed")
+		return nil, &Failure{Unavailable, "the call was not allowed", ruling.ID}
 	}
-	start := time.Now()
-	result, err := g.run(ctx, ruling, tool)
+	name, start := ruling.Facts.Call.Name(), time.Now()
+	result, failure := g.run(ctx, ruling, tool, func(line string) { warn("%s %s: %s", ruling.ID, name, line) })
 	outcome := &audit.Outcome{Status: "ok", DurationMS: time.Since(start).Milliseconds()}
-	entry := audit.Entry{Event: audit.EventOutcome, CallID: ruling.ID, Tool: ruling.Facts.Call.Name(), Outcome: outcome}
-	if err != nil {
-		result, err = nil, errors.New(g.Keeper.Scrubber.Scrub(err.Error()))
-		outcome.Status, outcome.Error, entry.About = "error", err.Error(), &ruling.Facts.Call
+	entry := audit.Entry{Event: audit.EventOutcome, CallID: ruling.ID, Tool: name, Outcome: outcome}
+	if failure != nil {
+		outcome.Status, outcome.Error, entry.About = "error", failure.Message, &ruling.Facts.Call
 	}
-	if failure := g.Log.Append(entry); failure != nil && err == nil {
-		err = fmt.Errorf("the tool ran, but %w", failure)
+	if ruling.Hooked { // the host's hook records the outcome
+		return result, failure
 	}
-	return result, err
+	if err := g.Log.Append(entry); err != nil && failure == nil {
+		failure = &Failure{Unavailable, "the tool ran, but " + err.Error(), ruling.ID}
+	}
+	return result, failure
 }
 
-func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner) (jsontext.Value, error) {
-	job := Job{CallID: ruling.ID, Args: ruling.Facts.Call.Args, Secrets: map[string]string{}, Scrub: g.Keeper.Scrubber.Scrub}
-	used := audit.Entry{Event: audit.EventSecret, CallID: ruling.ID, Tool: ruling.Facts.Call.Name()}
+func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner, log func(string)) (jsontext.Value, *Failure) {
+	fail := func(code string, err error) (jsontext.Value, *Failure) {
+		if known, ok := errors.AsType[*Failure](err); ok {
+			code = known.Code
+		}
+		return nil, &Failure{code, g.Keeper.Scrubber.Scrub(err.Error()), ruling.ID}
+	}
 	// Only what the rules have seen as a secret action is fetched.
+	refs := map[string]secrets.Ref{}
 	for _, action := range ruling.Facts.Actions {
-		if action.Secret == nil {
-			continue
-		}
-		name := action.Secret.Name
-		value, err := g.Keeper.Get(ctx, name, g.Secrets[name])
-		if err != nil {
-			return nil, err
-		}
-		job.Secrets[name], used.Secrets = value, append(used.Secrets, name)
-	}
-	if len(used.Secrets) > 0 {
-		if err := g.Log.Append(used); err != nil {
-			return nil, err
+		if action.Secret != nil {
+			refs[action.Secret.Name] = g.Secrets[action.Secret.Name]
 		}
 	}
-	result, err := tool.Run(ctx, job)
+	values, release, err := g.Keeper.Borrow(ctx, refs)
 	if err != nil {
-		return nil, err
+		return fail(Unavailable, err)
 	}
-	return g.Keeper.Scrubber.ScrubJSON(result)
+	defer func() {
+		if err := release(); err != nil {
+			log(err.Error())
+		}
+	}()
+	if len(values) > 0 {
+		used := audit.Entry{Event: audit.EventSecret, CallID: ruling.ID, Tool: ruling.Facts.Call.Name(), Secrets: slices.Sorted(maps.Keys(values))}
+		if err := g.Log.Append(used); err != nil {
+			return fail(Unavailable, err)
+		}
+	}
+	out := &egress{Gateway: g, call: ruling, log: log, pass: ruling.Pass()}
+	out.pass.State.Labels = slices.Concat(out.pass.State.Labels, ruling.Labels)
+	result, err := tool.Run(ctx, Job{ruling.ID, ruling.Facts.Call, values, g.Keeper.Scrubber.Scrub, log, out.dial})
+	if err == nil {
+		result, err = g.Keeper.Scrubber.ScrubJSON(result)
+	}
+	if err != nil {
+		return fail(ToolFailed, err)
+	}
+	return result, nil
 }

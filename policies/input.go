@@ -19,6 +19,8 @@ type callInput struct {
 	call.Call
 	Known    bool        `json:"known" jsonschema:"claw has a table entry for the tool."`
 	ReadOnly bool        `json:"read_only" jsonschema:"The tool only reads."`
+	Confined bool        `json:"confined" jsonschema:"The tool is a skill that runs in the sandbox."`
+	Marker   bool        `json:"marker" jsonschema:"An argument holds the marker that stands for a scrubbed secret."`
 	Changed  string      `json:"changed" jsonschema:"How an MCP tool's definition differs from the pinned one, or empty."`
 	Labels   call.Set    `json:"labels" jsonschema:"The labels of this call and of the session's earlier ones."`
 	Counts   call.Counts `json:"counts" jsonschema:"Earlier calls that went ahead, by tool."`
@@ -36,7 +38,8 @@ type clock struct {
 func newCallInput(facts call.Facts, state call.State) *callInput {
 	t := state.Time
 	return &callInput{
-		Call: facts.Call, Known: facts.Known, ReadOnly: facts.ReadOnly, Changed: facts.Changed, Labels: state.Labels,
+		Call: facts.Call, Known: facts.Known, ReadOnly: facts.ReadOnly, Changed: facts.Changed,
+		Confined: facts.Confined, Marker: facts.Marker, Labels: state.Labels,
 		Counts: call.Counts{Session: withZero(state.Counts.Session, facts.Call.Tool), Today: withZero(state.Counts.Today, facts.Call.Tool)},
 		Time:   clock{t.Format(time.DateOnly), t.Weekday().String(), t.Hour(), t.Minute(), int(t.Unix())},
 	}

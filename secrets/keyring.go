@@ -29,11 +29,16 @@ func init() { nodbus.Restore() }
 type Keyring struct {
 	// Owner is the path of the configuration. No other one sees its entries.
 	Owner string
+	// With a password, from PasswordFile or the environment, it is encrypted files in Dir.
+	Dir, PasswordFile string
 }
+
+const passwordVariable = "CLAW_KEYRING_PASSWORD" //nolint:gosec // only its name
 
 type keyringRequest struct {
 	Operation, Key string
 	Value          []byte
+	Dir, Password  string
 }
 
 type keyringReply struct {
@@ -69,7 +74,11 @@ func (k Keyring) Names(ctx context.Context) ([]string, error) {
 
 func (k Keyring) ask(ctx context.Context, operation, name, value string) (reply keyringReply, err error) {
 	key := fmt.Sprintf("claw/%.8x/%s", sha256.Sum256([]byte(k.Owner)), name)
-	request, err := json.Marshal(keyringRequest{operation, key, []byte(value)})
+	password, err := credential(k.PasswordFile, "keyring.password_file", passwordVariable)
+	if _, missing := os.Stat(k.Dir); err != nil && (k.PasswordFile != "" || missing == nil) {
+		return reply, fmt.Errorf("the keyring in %s is locked: %w", k.Dir, err)
+	}
+	request, err := json.Marshal(keyringRequest{operation, key, []byte(value), k.Dir, password}) //nolint:gosec // it goes down a pipe to claw itself
 	if err != nil {
 		return reply, err
 	}
@@ -117,15 +126,9 @@ func answerKeyring(stdin io.Reader) (reply keyringReply) {
 	if err := json.NewDecoder(stdin).Decode(&request); err != nil {
 		return keyringReply{Error: err.Error()}
 	}
-	ring, err := keyring.Open(keyring.Config{
-		ServiceName:              "claw",
-		LibSecretCollectionName:  "login", // a new collection would need a graphical prompt
-		KeychainTrustApplication: true,
-		AllowedBackends:          []keyring.BackendType{keyring.KeychainBackend, keyring.WinCredBackend, keyring.SecretServiceBackend},
-	})
+	ring, err := openKeyring(request)
 	if err != nil {
-		return keyringReply{Error: "no OS keyring is available (Linux needs a Secret Service on the session bus, macOS a build with cgo); " +
-			"start one, or keep the secret in Vault or the environment"}
+		return keyringReply{Error: err.Error()}
 	}
 	var item keyring.Item
 	switch request.Operation {
@@ -151,4 +154,31 @@ func answerKeyring(stdin io.Reader) (reply keyringReply) {
 		reply.Error = fmt.Sprintf("the keyring is locked or refused (%v); unlock it and try again", err)
 	}
 	return reply
+}
+
+func openKeyring(request keyringRequest) (keyring.Keyring, error) {
+	config := keyring.Config{
+		ServiceName:              "claw",
+		LibSecretCollectionName:  "login", // a new collection would need a graphical prompt
+		KeychainTrustApplication: true,
+		AllowedBackends:          []keyring.BackendType{keyring.KeychainBackend, keyring.WinCredBackend, keyring.SecretServiceBackend},
+		FileDir:                  request.Dir, FilePasswordFunc: keyring.FixedStringPrompt(request.Password),
+	}
+	if request.Password != "" {
+		config.AllowedBackends = []keyring.BackendType{keyring.FileBackend}
+	}
+	ring, err := keyring.Open(config)
+	if err != nil {
+		return nil, errors.New("no OS keyring is available (Linux needs a Secret Service on the session bus, macOS a build with cgo); " +
+			"start one, or set keyring.password_file in claw.yaml to use encrypted files")
+	} else if request.Password == "" {
+		return ring, nil
+	}
+	// The library would take any password for a new entry.
+	if keys, _ := ring.Keys(); len(keys) > 0 {
+		if _, err := ring.Get(keys[0]); err != nil {
+			return nil, fmt.Errorf("the keyring in %s does not open with this password; use the one it was made with", request.Dir)
+		}
+	}
+	return ring, nil
 }

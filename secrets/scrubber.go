@@ -33,6 +33,9 @@ const MarkerPrefix = "[claw:secret:"
 // window is how many leading bytes of a value are hashed to find candidates.
 const window = 8
 
+// filterBits of a tag pick a bit of the filter, which then fits the first-level cache.
+const filterBits = 18
+
 // A Scrubber replaces known values with a marker. It keeps salted fingerprints,
 // not values, and saves them: a later process then hides a value from a denied
 // call without fetching it.
@@ -61,7 +64,7 @@ type table struct {
 	saved
 	// unsaved are values that only this process knows, by value.
 	unsaved map[string]string
-	filter  [1 << 16 / 64]uint64
+	filter  [1 << filterBits / 64]uint64
 	byTag   map[uint32][]fingerprint
 	// short are the values too short for a fingerprint, longest first.
 	short []string
@@ -120,6 +123,17 @@ func (s *Scrubber) Know(name, value string) {
 	defer s.mu.Unlock()
 	if t := s.table.Load(); value != "" && t.unsaved[value] == "" {
 		s.table.Store(newTable(t.saved, with(t.unsaved, value, name)))
+	}
+}
+
+// Forget stops hiding values that only this process knew, and that are dead.
+func (s *Scrubber) Forget(values []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.table.Load(); len(values) > 0 {
+		unsaved := maps.Clone(t.unsaved)
+		maps.DeleteFunc(unsaved, func(value, _ string) bool { return slices.Contains(values, value) })
+		s.table.Store(newTable(t.saved, unsaved))
 	}
 }
 
@@ -254,64 +268,27 @@ func newTable(stored saved, unsaved map[string]string) *table {
 	slices.SortStableFunc(all, func(a, b fingerprint) int { return b.Length - a.Length })
 	for _, known := range all {
 		t.byTag[known.Tag] = append(t.byTag[known.Tag], known)
-		t.filter[known.Tag>>14%1024] |= 1 << (known.Tag >> 8 % 64)
+		bit := known.Tag >> (24 - filterBits) % (1 << filterBits)
+		t.filter[bit/64] |= 1 << (bit % 64)
 	}
 	return t
 }
 
-// A match is a known value at text[start:end].
-type match struct {
-	start, end int
-	name       string
-}
-
-// find returns the known values in text, in order of their start.
-func (t *table) find(text string) []match {
-	var matches []match
-	var head uint64
-	for i := 0; i < len(text) && len(t.byTag) > 0; i++ {
-		head = head<<8 | uint64(text[i])
-		tag := t.tag(head)
-		if t.filter[tag>>14%1024]&(1<<(tag>>8%64)) == 0 || i < window-1 {
-			continue
-		}
-		start := i + 1 - window
-		for _, known := range t.byTag[tag] {
-			if end := start + known.Length; end <= len(text) && t.digest(text[start:end]) == known.Digest {
-				matches = append(matches, match{start, end, known.Name})
-				break
-			}
-		}
-	}
-	for _, value := range t.short {
-		for at := 0; ; {
-			found := strings.Index(text[at:], value)
-			if found < 0 {
-				break
-			}
-			at += found + len(value)
-			matches = append(matches, match{at - len(value), at, t.unsaved[value]})
-		}
-	}
-	slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
-	return matches
-}
-
 // Scrub replaces each known value in text, and leaves all other bytes alone.
 func (s *Scrubber) Scrub(text string) string {
-	matches := s.table.Load().find(text)
-	if len(matches) == 0 {
-		return text
-	}
-	var out strings.Builder
-	done := 0
-	for _, m := range matches {
-		if m.start >= done { // otherwise it overlaps the last, whose marker serves both
-			out.WriteString(text[done:m.start] + MarkerPrefix + m.name + "]")
+	matches, _ := s.table.Load().find(text)
+	return replace(text, matches)
+}
+
+// HoldsMarker reports whether text holds the marker of a secret that is hidden.
+func (s *Scrubber) HoldsMarker(text string) bool {
+	for found := true; found; {
+		_, text, found = strings.Cut(text, MarkerPrefix)
+		if name, _, closed := strings.Cut(text[:min(len(text), 200)], "]"); closed && s.Knows(name) {
+			return true
 		}
-		done = max(done, m.end)
 	}
-	return out.String() + text[done:]
+	return false
 }
 
 // ScrubJSON scrubs each key, string and number, however it is escaped.

@@ -14,6 +14,9 @@ import (
 // ErrNotFound is wrapped by the error for a secret that its source lacks.
 var ErrNotFound = errors.New("not found")
 
+// OwnVariables open claw's sources. No tool gets them.
+var OwnVariables = []string{"VAULT_TOKEN", "VAULT_SECRET_ID", passwordVariable}
+
 // A Source looks secrets up.
 type Source interface {
 	// Get wraps ErrNotFound when the secret is absent. Any error stops the call.
@@ -75,21 +78,6 @@ func (Env) Get(_ context.Context, ref Ref) (string, error) {
 type Keeper struct {
 	Sources  map[string]Source
 	Scrubber *Scrubber
-}
-
-// Get fetches the secret called name.
-func (k Keeper) Get(ctx context.Context, name string, ref Ref) (string, error) {
-	value, err := k.Sources[ref.Source].Get(ctx, ref)
-	if err == nil && value == "" {
-		err = fmt.Errorf("%w: the value is empty; store one with: claw secret set %s", ErrNotFound, name)
-	}
-	if err == nil {
-		err = k.Scrubber.Remember(name, value)
-	}
-	if err != nil {
-		return "", fmt.Errorf("secret %s (%s): %w", name, ref, err)
-	}
-	return value, nil
 }
 
 // Set stores a value.

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -25,41 +27,98 @@ type VaultConfig struct {
 	Address   string `json:"address" validate:"omitempty,http_url"`
 	Namespace string `json:"namespace"`
 	CACert    string `json:"ca_cert"`
-	Auth      string `json:"auth" validate:"omitempty,oneof=token approle"`
+	Auth      string `json:"auth" validate:"omitempty,oneof=token approle kubernetes"`
+	// AuthMount is where the method is enabled, if not under its own name.
+	AuthMount string `json:"auth_mount"`
+	// Role and JWTFile are for Kubernetes.
+	Role    string `json:"role"`
+	JWTFile string `json:"jwt_file"`
 	// TokenFile is read at each log-in, so Vault Agent can rewrite it.
 	TokenFile    string `json:"token_file"`
 	RoleID       string `json:"role_id"`
 	SecretIDFile string `json:"secret_id_file"`
 }
 
-// Vault is the Source for vault: references, in KV version 2.
+// Vault is the Source for vault: references, in KV engines and dynamic ones. It
+// keeps no value, so a rotated one is used at once.
 type Vault struct {
 	Config VaultConfig
 
 	mu     sync.Mutex
 	client *api.Client
+	// stopRenewing ends the renewal of the client's token.
+	stopRenewing func()
 }
 
-// Get reads one field of the latest version.
-func (v *Vault) Get(ctx context.Context, ref Ref) (value string, err error) {
-	err = v.do(ctx, ref, func(kv *api.KVv2, path string) error {
-		secret, err := kv.Get(ctx, path)
+var errNotInVault = fmt.Errorf("%w in Vault; check the mount, path and field, or store it with claw secret set", ErrNotFound)
+
+// Get reads one field. A dynamic secret needs Lend.
+func (v *Vault) Get(ctx context.Context, ref Ref) (string, error) {
+	lease, err := v.Lend(ctx, ref.Path)
+	if err != nil {
+		return "", err
+	}
+	return lease.field(ref.Field)
+}
+
+// Lend reads the latest version of a path.
+func (v *Vault) Lend(ctx context.Context, path string) (lease Lease, err error) {
+	err = v.do(ctx, func(client *api.Client) error {
+		at, err := locate(ctx, client, path)
 		if err != nil {
 			return err
 		}
-		switch field := secret.Data[ref.Field].(type) { // Data is nil for a deleted secret
-		case nil:
-			return api.ErrSecretNotFound
-		case string:
-			value = field
-		default:
-			text, err := json.Marshal(field)
-			value = string(text)
-			return err
+		secret, data, err := at.read(ctx, client)
+		if lease.Fields = texts(data); err == nil && secret != nil && secret.LeaseID != "" {
+			lease.Revoke = func(ctx context.Context) error {
+				return v.do(ctx, func(client *api.Client) error { return client.Sys().RevokeWithContext(ctx, secret.LeaseID) })
+			}
 		}
-		return nil
+		return err
 	})
-	return value, err
+	return lease, err
+}
+
+func texts(data map[string]any) map[string]string {
+	fields := map[string]string{}
+	for name, value := range data {
+		if text, isText := value.(string); isText {
+			fields[name] = text
+		} else if text, err := json.Marshal(value); err == nil && value != nil {
+			fields[name] = string(text)
+		}
+	}
+	return fields
+}
+
+// A location is where the API has a secret.
+type location struct {
+	path         string
+	isKV, isKVv2 bool
+}
+
+// locate asks for a path's engine, as Vault's own CLI does. Any token that may use the engine may ask.
+func locate(ctx context.Context, client *api.Client, path string) (location, error) {
+	mount, err := client.Logical().ReadWithContext(ctx, "sys/internal/ui/mounts/"+path)
+	if err != nil || mount == nil {
+		return location{}, cmp.Or(err, errNotInVault)
+	}
+	options, _ := mount.Data["options"].(map[string]any)
+	if prefix, _ := mount.Data["path"].(string); mount.Data["type"] == "kv" && options["version"] == "2" {
+		return location{prefix + "data/" + strings.TrimPrefix(path, prefix), true, true}, nil
+	}
+	return location{path: path, isKV: mount.Data["type"] == "kv" || mount.Data["type"] == "generic"}, nil
+}
+
+// read gives no fields for a secret that is missing or deleted.
+func (at location) read(ctx context.Context, client *api.Client) (secret *api.Secret, fields map[string]any, err error) {
+	if secret, err = client.Logical().ReadWithContext(ctx, at.path); err != nil || secret == nil {
+		return nil, nil, err
+	} else if at.isKVv2 {
+		fields, _ = secret.Data["data"].(map[string]any)
+		return secret, fields, nil
+	}
+	return secret, secret.Data, nil
 }
 
 // Set writes one field and keeps the secret's others.
@@ -74,7 +133,7 @@ func (v *Vault) Set(ctx context.Context, ref Ref, value string) error {
 func (v *Vault) Remove(ctx context.Context, ref Ref) error {
 	return v.update(ctx, ref, func(data map[string]any) error {
 		if data[ref.Field] == nil {
-			return api.ErrSecretNotFound
+			return errNotInVault
 		}
 		delete(data, ref.Field)
 		return nil
@@ -82,33 +141,43 @@ func (v *Vault) Remove(ctx context.Context, ref Ref) error {
 }
 
 func (v *Vault) update(ctx context.Context, ref Ref, change func(data map[string]any) error) error {
-	return v.do(ctx, ref, func(kv *api.KVv2, path string) error {
-		data, version := map[string]any{}, 0
-		if old, err := kv.Get(ctx, path); err == nil {
-			if version = old.VersionMetadata.Version; old.Data != nil {
-				data = old.Data
+	return v.do(ctx, func(client *api.Client) error {
+		at, err := locate(ctx, client, ref.Path)
+		if err != nil || !at.isKV {
+			return cmp.Or(err, errors.New("its engine makes its own values; only a KV engine stores one"))
+		}
+		old, fields, err := at.read(ctx, client)
+		data := map[string]any{}
+		if maps.Copy(data, fields); err != nil {
+			return err
+		} else if err := change(data); err != nil {
+			return err
+		}
+		if at.isKVv2 {
+			var version any = 0
+			if old != nil {
+				metadata, _ := old.Data["metadata"].(map[string]any)
+				version = metadata["version"]
 			}
-		} else if !errors.Is(err, api.ErrSecretNotFound) {
+			data = map[string]any{"data": data, "options": map[string]any{"cas": version}}
+		} else if len(data) == 0 { // version 1 stores no empty secret
+			_, err = client.Logical().DeleteWithContext(ctx, at.path)
 			return err
 		}
-		if err := change(data); err != nil {
-			return err
-		}
-		_, err := kv.Put(ctx, path, data, api.WithCheckAndSet(version))
+		_, err = client.Logical().WriteWithContext(ctx, at.path, data)
 		return err
 	})
 }
 
 // do runs one operation, and once more after a fresh log-in if the token has
 // lapsed.
-func (v *Vault) do(ctx context.Context, ref Ref, operation func(kv *api.KVv2, path string) error) error {
-	mount, path, _ := strings.Cut(ref.Path, "/")
+func (v *Vault) do(ctx context.Context, operation func(*api.Client) error) error {
 	for fresh := false; ; fresh = true {
 		client, err := v.connect(ctx, fresh)
 		if err != nil {
 			return v.explain(err)
 		}
-		err = operation(client.KVv2(mount), path)
+		err = operation(client)
 		if response, ok := errors.AsType[*api.ResponseError](err); !ok || response.StatusCode != http.StatusForbidden || fresh {
 			return v.explain(err)
 		}
@@ -151,22 +220,46 @@ func (v *Vault) connect(ctx context.Context, fresh bool) (*api.Client, error) {
 	}
 	client.SetToken(token)
 	v.client = client
+	v.keepRenewing(client)
 	return client, nil
 }
 
-func (v *Vault) logIn(ctx context.Context, client *api.Client) (string, error) {
-	if v.Config.Auth != "approle" {
+// keepRenewing renews a token until Vault will no more, or v is no longer used.
+// The next refusal then brings a fresh log-in.
+func (v *Vault) keepRenewing(client *api.Client) {
+	if v.stopRenewing != nil {
+		v.stopRenewing()
+	}
+	watcher, err := client.NewLifetimeWatcher(&api.LifetimeWatcherInput{
+		Secret: &api.Secret{Auth: &api.SecretAuth{ClientToken: client.Token(), Renewable: true}}, RenewBehavior: api.RenewBehaviorErrorOnErrors,
+	})
+	if err == nil {
+		go watcher.Start()
+		v.stopRenewing = watcher.Stop
+		runtime.AddCleanup(v, (*api.LifetimeWatcher).Stop, watcher)
+	}
+}
+
+func (v *Vault) logIn(ctx context.Context, client *api.Client) (token string, err error) {
+	fields := map[string]any{}
+	switch v.Config.Auth {
+	case "approle":
+		if fields["role_id"] = cmp.Or(v.Config.RoleID, os.Getenv("VAULT_ROLE_ID")); fields["role_id"] == "" {
+			return "", errors.New("AppRole needs a role; set vault.role_id in claw.yaml, or VAULT_ROLE_ID")
+		}
+		fields["secret_id"], err = credential(v.Config.SecretIDFile, "vault.secret_id_file", "VAULT_SECRET_ID")
+	case "kubernetes":
+		if fields["role"] = v.Config.Role; v.Config.Role == "" {
+			return "", errors.New("a Kubernetes log-in needs a role; set vault.role in claw.yaml")
+		}
+		fields["jwt"], err = credential(cmp.Or(v.Config.JWTFile, "/var/run/secrets/kubernetes.io/serviceaccount/token"), "vault.jwt_file", "the file's content")
+	default:
 		return credential(v.Config.TokenFile, "vault.token_file", "VAULT_TOKEN")
 	}
-	roleID := cmp.Or(v.Config.RoleID, os.Getenv("VAULT_ROLE_ID"))
-	if roleID == "" {
-		return "", errors.New("AppRole needs a role; set vault.role_id in claw.yaml, or VAULT_ROLE_ID")
-	}
-	secretID, err := credential(v.Config.SecretIDFile, "vault.secret_id_file", "VAULT_SECRET_ID")
 	if err != nil {
 		return "", err
 	}
-	reply, err := client.Logical().WriteWithContext(ctx, "auth/approle/login", map[string]any{"role_id": roleID, "secret_id": secretID})
+	reply, err := client.Logical().WriteWithContext(ctx, "auth/"+cmp.Or(v.Config.AuthMount, v.Config.Auth)+"/login", fields)
 	if err != nil {
 		return "", err
 	}
@@ -185,21 +278,18 @@ func credential(file, key, variable string) (string, error) {
 	if value := strings.TrimSpace(string(text)); value != "" {
 		return value, nil
 	}
-	return "", fmt.Errorf("claw cannot log in to Vault; set %s, or %s in claw.yaml", variable, key)
+	return "", fmt.Errorf("a credential is missing; set %s, or %s in claw.yaml", variable, key)
 }
 
 // explain turns the client's many-line errors into a cause and a remedy.
 func (v *Vault) explain(err error) error {
-	if errors.Is(err, api.ErrSecretNotFound) {
-		return fmt.Errorf("%w in Vault; check the KV v2 mount, path and field, or store it with claw secret set", ErrNotFound)
-	}
 	if response, ok := errors.AsType[*api.ResponseError](err); ok {
 		cause := strings.Join(strings.Fields(strings.Join(response.Errors, ", ")), " ")
 		switch {
 		case strings.Contains(cause, "sealed"):
 			return fmt.Errorf("the Vault at %s is sealed; unseal it with: vault operator unseal", v.address())
 		case response.StatusCode == http.StatusForbidden:
-			return errors.New("the Vault refused access; check that claw's token is valid and that its policy covers this path")
+			return errors.New("the Vault refused access; check the mount's name, that claw's token is valid, and that its policy covers this path")
 		}
 		return fmt.Errorf("the Vault answered %d (%.200s); check the vault block of claw.yaml and the server's log", response.StatusCode, cause)
 	}

@@ -58,6 +58,8 @@ func (c *cli) listRecords() *cobra.Command {
 // headline is a record's one-word gist.
 func headline(r audit.Record) string {
 	switch {
+	case r.Verdict != nil && r.Event == audit.EventConnect:
+		return "connect " + r.Verdict.String()
 	case r.Verdict != nil:
 		return r.Verdict.String()
 	case r.Approval != nil:
@@ -72,11 +74,13 @@ func summary(r audit.Record, unfinished map[string]bool) string {
 	var parts []string
 	if r.Call != nil {
 		parts = append(parts, call.Clip(argsText(r.Call.Args)))
+	} else if len(r.Actions) > 0 {
+		parts = append(parts, r.Actions[0].Subject())
 	}
 	if r.Verdict != nil && *r.Verdict != call.Allow {
 		parts = append(parts, "["+strings.Join(r.Rules, ", ")+"]")
 	}
-	if parts = append(parts, details(r)...); r.Verdict != nil && unfinished[r.CallID] {
+	if parts = append(parts, details(r)...); r.Call != nil && unfinished[r.CallID] {
 		parts = append(parts, "outcome unknown")
 	}
 	return strings.Join(parts, "  ")

@@ -50,13 +50,14 @@ func (f callFlags) call(tool, cwd string, schema *actions.Schema) (call.Call, er
 
 // A callReply is what claw call --json prints.
 type callReply struct {
-	ID       string         `json:"id"`
-	Verdict  call.Verdict   `json:"decision"`
-	Reason   string         `json:"reason"`
-	Rules    []string       `json:"rules"`
-	Approval string         `json:"approval,omitzero"`
-	Result   jsontext.Value `json:"result,omitzero"`
-	Error    string         `json:"error,omitzero"`
+	ID       string           `json:"id"`
+	Verdict  call.Verdict     `json:"decision"`
+	Reason   string           `json:"reason"`
+	Rules    []string         `json:"rules"`
+	Approval string           `json:"approval,omitzero"`
+	Result   jsontext.Value   `json:"result,omitzero"`
+	Error    string           `json:"error,omitzero"`
+	Failure  *gateway.Failure `json:"failure,omitzero"`
 }
 
 func (c *cli) callCommand() *cobra.Command {
@@ -74,13 +75,13 @@ approved it, repeat the call.`,
 		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			tool, declared, err := a.OpenTool(ctx, args[0], warn)
+			tool, closeTool, err := a.OpenTool(ctx, args[0], warn)
 			if err != nil {
 				return err
 			}
-			defer tool.Close()
-			request := gateway.Request{Declared: declared}
-			if request.Call, err = flags.call(args[0], "", declared.Schema); err != nil {
+			defer closeTool()
+			request := gateway.Request{Declared: tool.Declared}
+			if request.Call, err = flags.call(tool.Name, "", tool.Declared.Schema); err != nil {
 				return err
 			}
 			if dryRun {
@@ -90,12 +91,7 @@ approved it, repeat the call.`,
 			if err != nil {
 				return err
 			}
-			ruling := g.Judge(ctx, request)
-			if ruling.Verdict == call.RequireApproval && wait {
-				warn("%s", heldMessage(ruling))
-				ruling = g.Wait(ctx, request, ruling)
-			}
-			return c.finishCall(ctx, g, ruling, tool)
+			return c.finishCall(ctx, g, judge(ctx, g, request, wait), tool)
 		}),
 	}
 	flags.add(cmd)
@@ -119,22 +115,33 @@ func exitFor(verdict call.Verdict) error {
 	return map[call.Verdict]error{call.Deny: exitError{code: exitDenied}, call.RequireApproval: exitError{code: exitWaiting}}[verdict]
 }
 
-func heldMessage(ruling gateway.Ruling) string {
+func judge(ctx context.Context, g *gateway.Gateway, request gateway.Request, wait bool) gateway.Ruling {
+	ruling := g.Judge(ctx, request)
+	if ruling.Verdict == call.RequireApproval && wait {
+		warn("%s", stopMessage(ruling))
+		return g.Wait(ctx, request, ruling)
+	}
+	return ruling
+}
+
+func stopMessage(ruling gateway.Ruling) string {
+	if ruling.Verdict != call.RequireApproval {
+		return "denied: " + ruling.Reason
+	}
 	return fmt.Sprintf("held: %s A person can allow it with: claw approvals approve %s", ruling.Reason, ruling.Approval.ID)
 }
 
 func (c *cli) finishCall(ctx context.Context, g *gateway.Gateway, ruling gateway.Ruling, tool gateway.Runner) error {
 	reply := callReply{ID: ruling.ID, Verdict: ruling.Verdict, Reason: ruling.Reason, Rules: ruling.Rules}
-	exit, message := exitFor(ruling.Verdict), "denied: "+ruling.Reason
+	exit, message := exitFor(ruling.Verdict), stopMessage(ruling)
 	switch _, misfit := errors.AsType[actions.ArgumentError](ruling.Err); {
 	case misfit:
 		exit, message, reply.Error = exitError{code: exitUsage}, "error: "+ruling.Reason, ruling.Reason
 	case ruling.Verdict == call.RequireApproval:
-		message, reply.Approval = heldMessage(ruling), ruling.Approval.ID
+		reply.Approval = ruling.Approval.ID
 	case ruling.Verdict == call.Allow:
-		var err error
-		if reply.Result, err = g.Run(ctx, ruling, tool); err != nil {
-			exit, message, reply.Error = exitError{code: exitFailed}, "error: "+err.Error(), err.Error()
+		if reply.Result, reply.Failure = g.Run(ctx, ruling, tool, warn); reply.Failure != nil {
+			exit, message, reply.Error = exitError{code: exitFailed}, "error: "+reply.Failure.Message, reply.Failure.Message
 		}
 	}
 	if c.json {

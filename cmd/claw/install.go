@@ -44,7 +44,10 @@ func (c *cli) installCommand(adding bool) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			keyring := secrets.Keyring{Owner: config.Identity(stores.Home, c.config)}
+			keyring := secrets.Keyring{Owner: config.Identity(stores.Home, c.config), Dir: stores.Home.Keyring()}
+			if a, err := app.New(stores, c.config); err == nil { // a broken one must not bar uninstalling
+				keyring = a.Keyring
+			}
 			t.ReadKey = func(entry string) (string, error) {
 				return keyring.Get(cmd.Context(), secrets.Ref{Source: "keyring", Path: entry})
 			}

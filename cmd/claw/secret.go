@@ -15,10 +15,11 @@ import (
 
 	"claw/gateway/app"
 	"claw/policies/document"
+	"claw/secrets"
 )
 
 func (c *cli) secretCommand() *cobra.Command {
-	return group("secret", "Store and check the secrets that tools use", c.setSecret(), c.listSecrets(), c.checkSecrets(), c.removeSecret())
+	return group("secret", "Store and check the secrets that tools use", c.setSecret(), c.listSecrets(), c.checkSecrets(), c.removeSecret(), c.importSecrets())
 }
 
 func (c *cli) setSecret() *cobra.Command {
@@ -47,6 +48,33 @@ read from a prompt or stdin, never from the command line.`,
 				c.out.line("to give it to a skill, add under secrets in claw.yaml:  NAME: {from: %q, skills: [SKILL]}", secret.From)
 			}
 			return nil
+		}),
+	}
+}
+
+func (c *cli) importSecrets() *cobra.Command {
+	return &cobra.Command{
+		Use: "import FILE", Short: "Store the keys in a .env file, as claw secret set would", Args: operands(1, 1),
+		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			text, err := document.ReadText(args[0])
+			if err != nil {
+				return err
+			}
+			variables, err := secrets.ParseDotenv(args[0], string(text))
+			for _, v := range variables {
+				secret := a.Secret(v.Name)
+				if v.Value == "" || !secret.Configured && !secrets.IsKey(v.Name, v.Value) { // or a word such as production would be scrubbed everywhere
+					c.report(map[string]any{"name": v.Name, "stored": false}, "left out %s, which does not look like a key; if it is one, use: claw secret set %[1]s", v.Name)
+				} else if err := a.Keeper.Set(cmd.Context(), secret.Name, secret.From, v.Value); err != nil {
+					return failed(err)
+				} else {
+					c.report(map[string]any{"name": secret.Name, "stored": true, "from": secret.From}, "stored %s in %s", secret.Name, secret.From)
+				}
+			}
+			if err == nil && !c.json {
+				c.out.line(`bind each under secrets in claw.yaml, as in NAME: {from: "keyring:NAME", programs: [gh]}, then take them out of %s`, args[0])
+			}
+			return err
 		}),
 	}
 }
@@ -82,7 +110,7 @@ func (c *cli) listSecrets() *cobra.Command {
 				if !s.Configured {
 					return []string{s.Name, s.From.String(), "(not in claw.yaml)"}
 				}
-				return []string{s.Name, s.From.String(), strings.Join(slices.Concat(s.Skills, s.Servers), ", ")}
+				return []string{s.Name, s.From.String(), strings.Join(slices.Concat(s.Skills, s.Servers, s.Programs, s.Hosts), ", ")}
 			})
 			return nil
 		}),

@@ -40,7 +40,7 @@ func OpenStores(home config.Home) (*Stores, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"VAULT_TOKEN", "VAULT_SECRET_ID"} {
+	for _, name := range secrets.OwnVariables {
 		if value := os.Getenv(name); len(value) >= 8 { // a dev server's "root" is an everyday word
 			scrubber.Know(name, value)
 		}
@@ -71,7 +71,9 @@ func New(stores *Stores, file string) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Stores: stores, Config: c, Keyring: secrets.Keyring{Owner: config.Identity(stores.Home, file)}}
+	a := &App{Stores: stores, Config: c, Keyring: secrets.Keyring{
+		Owner: config.Identity(stores.Home, file), Dir: stores.Home.Keyring(), PasswordFile: c.Keyring.PasswordFile,
+	}}
 	a.Keeper = secrets.Keeper{Scrubber: stores.Scrubber, Sources: map[string]secrets.Source{
 		"vault": &secrets.Vault{Config: c.Vault}, "keyring": a.Keyring, "env": secrets.Env{},
 	}}
@@ -97,7 +99,8 @@ func (a *App) Finder() (*actions.Finder, error) {
 		self = config.Real(self)
 		f.Settings.ClawFiles = append(f.Settings.ClawFiles, self, filepath.Join(filepath.Dir(self), "claw-hook"))
 	}
-	f.Settings.IsSecretName = secrets.IsSecretName
+	f.Settings.IsSecretName = func(name string) bool { return secrets.IsSecretName(name) || a.Config.Secrets[name].From != nil }
+	f.Settings.HoldsMarker = a.Scrubber.HoldsMarker
 	f.Settings.HoldsSecret = func(text string) bool { return len(secrets.Suspects(text)) > 0 || a.Scrubber.Scrub(text) != text }
 	return f, nil
 }
@@ -114,14 +117,12 @@ func (a *App) Trial(more ...string) (*policies.Trial, error) {
 	return &policies.Trial{Engine: engine, Finder: finder, Declare: func(c call.Call) actions.Declaration {
 		if server, _ := call.SplitName(c.Name()); server != "" {
 			return actions.Declaration{Secrets: a.Config.SecretsOf(server)}
-		} else if !a.Skills().Has(c.Tool) {
-			return actions.Declaration{}
 		}
-		skill, err := a.Skills().Find(c.Tool)
-		if err != nil {
-			return actions.Declaration{Err: err}
+		tool, err := findSkill(a.Skills(), c.Tool)
+		if _, isOthers := errors.AsType[skills.NotFoundError](err); !isOthers {
+			tool.Declared.Err = err
 		}
-		return a.declare(skill)
+		return tool.Declared
 	}}, err
 }
 
@@ -140,32 +141,6 @@ func (a *App) Gateway() (*gateway.Gateway, error) {
 		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire), Observe: a.Config.Mode == "observe",
 		Passes: a.Home.Passes(),
 	}, nil
-}
-
-// Skill returns a skill, and what the pipeline must know of it.
-func (a *App) Skill(name string) (*skills.Skill, actions.Declaration, error) {
-	return a.skillIn(a.Skills(), name)
-}
-
-func (a *App) loadSkills() *skills.Set {
-	return skills.Load(a.Config.Skills, time.Duration(a.Config.SkillTimeout))
-}
-
-func (a *App) skillIn(set *skills.Set, name string) (*skills.Skill, actions.Declaration, error) {
-	skill, err := set.Find(name)
-	if err != nil {
-		return nil, actions.Declaration{}, err
-	}
-	declared := a.declare(skill)
-	declared.Content, err = skill.Digest()
-	return skill, declared, err
-}
-
-func (a *App) declare(skill *skills.Skill) actions.Declaration {
-	return actions.Declaration{
-		Schema:  skill.Schema,
-		Secrets: a.Config.SecretNames(func(s config.Secret) bool { return slices.Contains(s.Skills, skill.Name) }),
-	}
 }
 
 // User names the OS user that claw runs as.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -183,7 +184,25 @@ func (s *Stores) Command() string {
 	return "claw --home " + shell.Word(string(s.Home))
 }
 
+// rewrite goes by the configuration that the call has just been given.
+func (l *Live) rewrite(command, callID string) (string, []string) {
+	l.mu.Lock()
+	a := l.app
+	l.mu.Unlock()
+	words := []string{self(), "--home", string(l.Home)}
+	if l.File != "" {
+		words = append(words, "--config", config.Absolute(l.File))
+	}
+	return a.Bindings().Rewrite(command, shell.Quote(append(words, "exec", "--call", callID, "--")))
+}
+
+var self = sync.OnceValue(func() string {
+	path, _ := os.Executable() // without it, PATH must do
+	return cmp.Or(path, "claw")
+})
+
 // Hooks returns what answers the hosts' hooks.
 func (l *Live) Hooks() *hosts.Backend {
-	return &hosts.Backend{Desk: l.Desk(), Scrubber: l.Scrubber, User: User(), Gateway: l.Gateway, Learn: l.learn, Notice: l.notice, Command: l.Command(), Passes: l.Home.Passes()}
+	return &hosts.Backend{Desk: l.Desk(), Scrubber: l.Scrubber, User: User(), Gateway: l.Gateway, Rewrite: l.rewrite,
+		Learn: l.learn, Notice: l.notice, Command: l.Command(), Passes: l.Home.Passes()}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +14,9 @@ import (
 	"claw/gateway"
 	"claw/gateway/config"
 	"claw/gateway/mcp"
+	"claw/gateway/process"
 	"claw/gateway/state"
 	"claw/policies"
-	"claw/policies/actions"
-	"claw/policies/call"
 	"claw/policies/document"
 	"claw/secrets"
 )
@@ -46,21 +46,22 @@ func (s *Stores) MCP(warn func(string, ...any)) *mcp.Backend {
 }
 
 func (a *App) setup(g *gateway.Gateway, wait time.Duration) mcp.Setup {
+	hides := func(server, tool string) bool {
+		return !g.Observe && len(a.Config.Deny) > 0 && policies.List{Tools: a.Config.Deny}.Matches(server, tool)
+	}
 	return mcp.Setup{
-		Gateway: g, Wait: wait, Servers: a.Servers,
-		Hides: func(server, tool string) bool {
-			return !g.Observe && len(a.Config.Deny) > 0 && policies.List{Tools: a.Config.Deny}.Matches(server, tool)
-		},
-		Skills: func() (all []mcp.Skill, problems []error) {
-			set := a.loadSkills() // anew, since claw mcp may run for days
-			for _, name := range set.Names() {
-				if skill, err := set.Find(name); err == nil {
-					all = append(all, mcp.Skill{Name: name, Description: skill.Description, Schema: skill.Schema})
+		Gateway: g, Wait: wait, Servers: a.Servers, Hides: hides,
+		// Skills are loaded anew, since claw mcp may run for days.
+		Skills: func() (all []mcp.Listed, problems []error) {
+			tools, problems := a.loadSkills().Tools()
+			for _, t := range tools {
+				if !hides("", t.Name) {
+					all = append(all, mcp.Listed{Name: t.Selector, Description: t.Description, Schema: t.Schema})
 				}
 			}
-			return all, slices.Collect(maps.Values(set.Problems))
+			return all, problems
 		},
-		Skill: func(name string) (gateway.Runner, actions.Declaration, error) { return a.skillIn(a.loadSkills(), name) },
+		Skill: func(name string) (gateway.Tool, error) { return findSkill(a.loadSkills(), name) },
 	}
 }
 
@@ -95,27 +96,33 @@ func (a *App) Server(name string) (*mcp.Server, error) {
 
 // NewServer describes a server that gets the secrets in refs.
 func (a *App) NewServer(name, identity string, entry config.Server, refs map[string]secrets.Ref) mcp.Server {
+	var folders []string
+	for _, word := range entry.Command {
+		if word = word[strings.IndexByte(word, '=')+1:]; strings.HasPrefix(word, "~") {
+			word = a.Config.Path(word)
+		} else if !filepath.IsAbs(word) && word != "" {
+			word = filepath.Join(entry.Cwd, word)
+		}
+		if info, err := os.Stat(word); err == nil && info.IsDir() {
+			folders = append(folders, config.Real(word))
+		}
+	}
 	return mcp.Server{
-		Name: name, Identity: identity, Version: state.Key(fmt.Sprint(name, entry, refs)),
+		Folders: folders, Name: name, Identity: identity, Version: state.Key(fmt.Sprint(name, entry, refs)),
 		Command: entry.Command, Dir: entry.Cwd, URL: entry.URL, Secrets: slices.Sorted(maps.Keys(refs)),
-		Prepare: func(ctx context.Context) (env []string, header http.Header, err error) {
-			values := map[string]string{}
-			for secret, ref := range refs {
-				if values[secret], err = a.Keeper.Get(ctx, secret, ref); err != nil {
-					return nil, nil, err
-				}
+		Prepare: func(ctx context.Context) (mcp.Access, error) {
+			values, release, err := a.Keeper.Borrow(ctx, refs)
+			if err != nil {
+				return mcp.Access{}, err
 			}
-			return a.environment(entry, values), a.headers(entry, values), nil
+			return mcp.Access{Env: a.environment(entry, values), Header: a.headers(entry, values), Release: release}, nil
 		},
 	}
 }
 
-// basicVariables are all that a server inherits unasked.
-var basicVariables = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR"}
-
 func (a *App) environment(entry config.Server, values map[string]string) []string {
 	env := []string{} // nil would stand for all of claw's own
-	for _, name := range slices.Concat(basicVariables, entry.PassEnv) {
+	for _, name := range slices.Concat(process.BasicVariables, entry.PassEnv) {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+a.noted(name, value))
 		}
@@ -155,28 +162,4 @@ func (a *App) noted(name, value string) string {
 		a.Scrubber.Know(name, strings.TrimPrefix(value, "Bearer "))
 	}
 	return value
-}
-
-// A Tool is a skill, or an MCP server's tool, that is ready to run.
-type Tool struct {
-	gateway.Runner
-	Close func()
-}
-
-// OpenTool finds a skill, or starts the server of a tool named server__tool.
-func (a *App) OpenTool(ctx context.Context, name string, warn func(string, ...any)) (Tool, actions.Declaration, error) {
-	serverName, toolName := call.SplitName(name)
-	if serverName == "" || a.Skills().Has(name) {
-		skill, declared, err := a.Skill(name)
-		return Tool{skill, func() {}}, declared, err
-	}
-	server, err := a.Server(serverName)
-	if err != nil {
-		return Tool{}, actions.Declaration{}, err
-	}
-	tool, err := a.MCP(warn).OpenTool(ctx, *server, toolName)
-	if err != nil {
-		return Tool{}, actions.Declaration{}, err
-	}
-	return Tool{tool, tool.Close}, tool.Declared, nil
 }

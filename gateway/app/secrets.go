@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"claw/gateway/skills"
 	"claw/secrets"
 )
 
@@ -15,13 +16,19 @@ type Secret struct {
 	From       secrets.Ref `json:"from"`
 	Skills     []string    `json:"skills"`
 	Servers    []string    `json:"servers"`
+	Programs   []string    `json:"programs"`
+	Hosts      []string    `json:"hosts"`
 	Configured bool        `json:"configured"`
 }
 
 // Secret returns the configured secret of that name, or else the keyring's entry.
 func (a *App) Secret(name string) Secret {
 	if secret, ok := a.Config.Secrets[name]; ok {
-		return Secret{name, *secret.From, secret.Skills, secret.Servers, true}
+		var hosts []string
+		for _, host := range secret.Hosts {
+			hosts = append(hosts, host.String())
+		}
+		return Secret{name, *secret.From, secret.Skills, secret.Servers, secret.Programs, hosts, true}
 	}
 	entry := secrets.Ref{Source: "keyring", Path: name}
 	for _, other := range a.secretNames() {
@@ -66,8 +73,13 @@ func (a *App) CheckSecrets(ctx context.Context, names []string) []SecretCheck {
 		secret := a.Secret(name)
 		_, err := a.Keeper.Get(ctx, secret.Name, secret.From)
 		for _, skill := range secret.Skills {
-			if _, missing := a.Skills().Find(skill); missing != nil && err == nil {
-				err = fmt.Errorf("it is bound to a skill that did not load: %w", missing)
+			if !slices.ContainsFunc(a.Skills().Skills, func(s *skills.Skill) bool { return s.Name == skill && s.Err == nil }) && err == nil {
+				err = fmt.Errorf("it is bound to the skill %s, which is missing or did not load; see: claw tools check", skill)
+			}
+		}
+		for _, program := range secret.Programs {
+			if _, missing := a.Bindings().Locate(program); err == nil {
+				err = missing
 			}
 		}
 		if checks[i] = (SecretCheck{Secret: secret, OK: err == nil}); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"claw/gateway/config"
 	"claw/gateway/mcp"
+	"claw/gateway/state"
 	"claw/secrets"
 )
 
@@ -21,9 +23,10 @@ const MovedPrefix = "mcp."
 // Wrap describes a server that is given on the command line. It gets no configured
 // secret, only keys: keyring entries, by the variable or header that they go into.
 func (a *App) Wrap(name string, entry config.Server, keys map[string]string) (*mcp.Server, error) {
-	identity := name
-	if name == "" {
+	identity, guessed := name, name == ""
+	if guessed {
 		name, identity = nameServer(entry)
+		identity = state.Key(identity) // a URL may hold a key
 	}
 	refs := map[string]secrets.Ref{}
 	for target, stored := range keys {
@@ -40,11 +43,16 @@ func (a *App) Wrap(name string, entry config.Server, keys map[string]string) (*m
 	if err := entry.Check(name, slices.Collect(maps.Keys(refs))); err != nil {
 		return nil, fmt.Errorf("the server %s: %w; see: claw mcp --help", name, err)
 	}
-	return new(a.NewServer(name, identity, entry, refs)), nil
+	server := a.NewServer(name, identity, entry, refs)
+	server.Guessed = guessed
+	return &server, nil
 }
 
 var (
 	launchers = strings.Fields("npx pnpx bunx uvx pipx npm pnpm yarn bun deno uv node python python3 go sh bash env docker podman run exec dlx tool")
+	// valued are the launchers' options that take a word.
+	valued = strings.Fields("-e --env --env-file -v --volume --mount -p --publish --name --network -w --workdir -u --user --entrypoint --platform " +
+		"--directory --project --with --python --from --package --registry")
 	// plainWords tell nothing about a server.
 	plainWords = strings.Fields("mcp server modelcontextprotocol claw index main dist build bin src js mjs ts py latest")
 )
@@ -55,12 +63,17 @@ func nameServer(entry config.Server) (name, identity string) {
 	if address, err := url.Parse(entry.URL); entry.URL != "" && err == nil {
 		return cmp.Or(ServerName(address.Hostname()), "remote"), address.Host + address.Path
 	}
-	for _, word := range entry.Command {
-		if strings.HasPrefix(word, "-") || strings.Contains(word, "=") || slices.Contains(launchers, filepath.Base(word)) {
+	for i, word := range entry.Command {
+		if strings.HasPrefix(word, "-") || strings.Contains(word, "=") || slices.Contains(launchers, filepath.Base(word)) || i > 0 && slices.Contains(valued, entry.Command[i-1]) {
 			continue
 		}
-		identity = regexp.MustCompile(`(.)[@:][^/]*$`).ReplaceAllString(word, "$1") // its version
-		for _, step := range slices.Backward(strings.Split(identity, "/")) {
+		program := regexp.MustCompile(`(.)[@:][^/]*$`).ReplaceAllString(word, "$1") // without its version
+		if _, err := os.Stat(program); err == nil {
+			program = config.Absolute(program)
+		}
+		// A bridge such as mcp-remote is as many servers as it is given URLs.
+		identity = program + strings.Join(slices.DeleteFunc(slices.Clone(entry.Command[i+1:]), func(arg string) bool { return !strings.HasPrefix(arg, "http") }), " ")
+		for _, step := range slices.Backward(strings.Split(program, "/")) {
 			if name = ServerName(step); name != "" {
 				return name, identity
 			}

@@ -40,6 +40,8 @@ type Config struct {
 	Tools           actions.Tools                  `json:"tools"`
 	Programs        map[string]*programs.Entry     `json:"programs"`
 	SkillTimeout    Duration                       `json:"skill_timeout"`
+	Sandbox         map[string]Sandbox             `json:"sandbox" validate:"dive"`
+	Keyring         Keyring                        `json:"keyring"`
 	Vault           secrets.VaultConfig            `json:"vault"`
 	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
 	MCP             map[string]Server              `json:"mcp"`
@@ -55,6 +57,16 @@ type Secret struct {
 	From    *secrets.Ref          `json:"from" validate:"required"`
 	Skills  document.List[string] `json:"skills"`
 	Servers document.List[string] `json:"servers"`
+	// Programs get it through claw exec, with the variables in PassEnv. curl gets it for Hosts.
+	Programs document.List[string]          `json:"programs" validate:"dive,required"`
+	PassEnv  document.List[string]          `json:"pass_env"`
+	Hosts    document.List[address.Pattern] `json:"hosts"`
+}
+
+// Keyring holds the settings of the keyring.
+type Keyring struct {
+	// PasswordFile, if set, makes it encrypted files in claw's folder.
+	PasswordFile string `json:"password_file"`
 }
 
 // Approvals are the settings for requests that wait for a person.
@@ -83,10 +95,9 @@ func Load(home Home, file string) (*Config, error) {
 		}
 	}
 	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
-	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
 	c.Approvals.Expire = cmp.Or(c.Approvals.Expire, Duration(15*time.Minute))
 	c.Approvals.Wait = cmp.Or(c.Approvals.Wait, Duration(50*time.Second))
-	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile} {
+	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile, &c.Vault.JWTFile, &c.Keyring.PasswordFile} {
 		*path = c.Path(*path)
 	}
 	if c.Policies, err = c.folders("policies", c.Policies); err != nil {
@@ -163,6 +174,13 @@ func (c *Config) Finder() (*actions.Finder, error) {
 	}
 	for _, path := range slices.Concat([]string{c.File}, c.Policies, c.Skills) {
 		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(path))
+	}
+	for _, secret := range c.Secrets { // whoever can change a bound program has its secrets
+		for _, program := range secret.Programs {
+			if strings.Contains(program, "/") {
+				f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(c.Path(program)))
+			}
+		}
 	}
 	for name, tool := range c.Tools {
 		if err := cmp.Or(tool, &actions.Tool{}).Check(); err != nil {

@@ -33,7 +33,9 @@ func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
 func (h Home) Audit() string { return filepath.Join(string(h), "audit") }
 
 // OwnFolders are those that claw fills, and no person.
-func (h Home) OwnFolders() []string { return []string{h.Audit(), h.Plugin(), h.Passes(), h.Moved()} }
+func (h Home) OwnFolders() []string {
+	return []string{h.Audit(), h.Plugin(), h.Passes(), h.Moved(), h.SkillHomes(), h.Keyring()}
+}
 
 // Plugin is the folder of the plugin for OpenClaw.
 func (h Home) Plugin() string { return filepath.Join(string(h), "openclaw") }
@@ -43,6 +45,12 @@ func (h Home) Passes() string { return filepath.Join(string(h), "passes") }
 
 // Moved holds what hosts' MCP entries were before claw install moved them.
 func (h Home) Moved() string { return filepath.Join(string(h), "moved") }
+
+// SkillHomes holds each skill's private home folder.
+func (h Home) SkillHomes() string { return filepath.Join(string(h), "homes") }
+
+// Keyring holds the encrypted files that stand in for the OS keyring.
+func (h Home) Keyring() string { return filepath.Join(string(h), "keyring") }
 
 // Database holds approvals, grants and sessions.
 func (h Home) Database() string { return filepath.Join(string(h), "state.db") }

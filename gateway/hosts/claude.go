@@ -107,6 +107,19 @@ func (claudeCode) prompt(_ gateway.Ruling, q question) object {
 	return permission("ask", text)
 }
 
+func (claudeCode) command(c call.Call) string {
+	if command, _ := c.Args["command"].(string); c.Name() == "Bash" {
+		return command
+	}
+	return ""
+}
+
+// rewrite gives no decision of its own, so the host's prompt stays.
+func (claudeCode) rewrite(reply object, args call.Args) object {
+	output, _ := reply["hookSpecificOutput"].(object)
+	return with(reply, "hookSpecificOutput", with(with(output, "hookEventName", "PreToolUse"), "updatedInput", args))
+}
+
 func (claudeCode) replace(e event, output jsontext.Value) object {
 	if e.outcome.Status != "ok" {
 		return nil

@@ -40,6 +40,14 @@ type prompter interface {
 	prompt(gateway.Ruling, question) object
 }
 
+// A rewriter is an adapter whose host lets claw change a shell call's command.
+type rewriter interface {
+	// command is that of a shell on this machine, or "".
+	command(call.Call) string
+	// rewrite adds new arguments to a reply.
+	rewrite(reply object, args call.Args) object
+}
+
 // object is a reply's JSON.
 type object = map[string]any
 
@@ -95,6 +103,8 @@ type Backend struct {
 	User string
 	// Gateway returns the pipeline under the policy in force.
 	Gateway func() (*gateway.Gateway, error)
+	// Rewrite sends a command's bound programs through claw exec, and lists their secrets.
+	Rewrite func(command, callID string) (string, []string)
 	// Learn makes sure that the Scrubber knows the configured secrets.
 	Learn func(context.Context)
 	// Notice returns what a session's person has not been told yet.
@@ -182,21 +192,38 @@ func (b *Backend) before(ctx context.Context, a adapter, e event) (object, error
 		cause := fmt.Errorf("claw has no working policy (%w); the user must mend it", err)
 		return nil, errors.New(gateway.Refuse(b.Desk.Log, e.callID(), e.call, cause).Reason)
 	}
-	ruling := g.Judge(ctx, gateway.Request{Call: e.call, ID: e.callID(), HostPrompts: e.prompts})
-	g.Issue(ruling)
+	request := gateway.Request{Call: e.call, ID: e.callID(), HostPrompts: e.prompts}
+	var command string
+	host, canRewrite := a.(rewriter)
+	if canRewrite && host.command(e.call) != "" {
+		command, request.Declared.Secrets = b.Rewrite(host.command(e.call), request.ID)
+	}
+	ruling := g.Judge(ctx, request)
+	rewritten := request.Declared.Secrets != nil
+	g.Issue(ruling, rewritten)
+	reply := b.reply(a, ruling)
+	if rewritten && ruling.MayRun() {
+		args := maps.Clone(e.call.Args)
+		args["command"] = command
+		reply = host.rewrite(reply, args)
+	}
+	return reply, nil
+}
+
+func (b *Backend) reply(a adapter, ruling gateway.Ruling) object {
 	if _, isGeneric := a.(generic); isGeneric && ruling.Verdict == call.Allow {
-		return a.stop(call.Allow, ruling.Reason), nil
+		return a.stop(call.Allow, ruling.Reason)
 	}
 	host, canPrompt := a.(prompter)
 	switch {
 	case ruling.Verdict == call.Allow:
-		return nil, nil // an explicit allow would switch off the host's own prompt
+		return nil // an explicit allow would switch off the host's own prompt
 	case ruling.Verdict == call.Deny:
-		return a.stop(call.Deny, ruling.Advice(b.Command)), nil
+		return a.stop(call.Deny, ruling.Advice(b.Command))
 	case canPrompt && ruling.Approval.Status == approvals.InHost:
-		return host.prompt(ruling, b.question(ruling)), nil
+		return host.prompt(ruling, b.question(ruling))
 	}
-	return b.queued(a, ruling.Reason, ruling.Approval.ID), nil
+	return b.queued(a, ruling.Reason, ruling.Approval.ID)
 }
 
 func (b *Backend) queued(a adapter, reason, id string) object {

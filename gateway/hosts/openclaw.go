@@ -117,6 +117,15 @@ func fit(text string, bytes int) string {
 	return strings.ToValidUTF8(text[:bytes-1], "") + "…"
 }
 
+func (openClaw) command(c call.Call) string {
+	if command, _ := c.Args["command"].(string); c.Name() == "exec" && c.Args["host"] != "node" && c.Args["host"] != "sandbox" {
+		return command
+	}
+	return ""
+}
+
+func (openClaw) rewrite(reply object, args call.Args) object { return with(reply, "params", args) }
+
 func (openClaw) replace(_ event, output jsontext.Value) object { return object{"result": output} }
 
 func (openClaw) noticeKey() string { return "notice" }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,8 +16,10 @@ import (
 	"claw/audit"
 	"claw/gateway"
 	"claw/gateway/app"
+	"claw/gateway/install/settings"
 	"claw/gateway/server"
 	"claw/gateway/wire"
+	"claw/secrets"
 )
 
 // A Finding is one line of the doctor's report.
@@ -122,6 +125,7 @@ func examineHost(ctx context.Context, stores *app.Stores, name string, t Target,
 			break
 		}
 	}
+	findings = append(findings, plainKeys(p, name, t)...)
 	if p.err != nil {
 		findings = append(findings, problem("", "%v", p.err))
 	}
@@ -129,6 +133,32 @@ func examineHost(ctx context.Context, stores *app.Stores, name string, t Target,
 		findings = append(findings, note("claw install "+name, "it is set up on this machine, and not guarded"))
 	}
 	return findings, installed
+}
+
+// plainKeys names the keys in a host's settings that every command of its agent can read.
+func plainKeys(p *Plan, host string, t Target) (findings []Finding) {
+	const fix = "store it with claw secret set, bind it to the skill's program under secrets in claw.yaml, and remove it there"
+	check := func(owner, file string, values any) {
+		members, _ := values.(object)
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			if value, _ := members[name].(string); secrets.IsKey(name, value) && !isReference(value) {
+				findings = append(findings, note(fix, "%s has %s in plain text in %s", owner, name, file))
+			}
+		}
+	}
+	switch t.Managed = false; host {
+	case "claude-code":
+		file := claudeCode{}.file(t)
+		check("every command", file, p.json(file).Get("env"))
+	case "openclaw":
+		file := openClaw{}.file(t)
+		skills, _ := p.json(file).Get("skills", "entries").(object)
+		for _, name := range slices.Sorted(maps.Keys(skills)) {
+			check("the skill "+name, file, skills[name])
+			check("the skill "+name, file, settings.Dig(skills[name], "env"))
+		}
+	}
+	return findings
 }
 
 // probe sends a harmless call through an installed command, as its host would,

@@ -34,8 +34,8 @@ type Setup struct {
 	Wait    time.Duration
 	Servers func() []Server
 	// Skills lists the skills, and Skill loads one for a call.
-	Skills func() (loaded []Skill, problems []error)
-	Skill  func(name string) (gateway.Runner, actions.Declaration, error)
+	Skills func() (loaded []Listed, problems []error)
+	Skill  func(name string) (gateway.Tool, error)
 }
 
 // A Server says how to reach one MCP server.
@@ -43,6 +43,10 @@ type Server struct {
 	Name string
 	// Identity is what its tools' definitions are pinned under.
 	Identity string
+	// Guessed says that nobody gave it its name.
+	Guessed bool
+	// Folders are those that its arguments name. It may take a relative path from any.
+	Folders []string
 	// Version differs whenever the server's entry does.
 	Version string
 	// Command starts it in Dir, unless it is at URL.
@@ -51,12 +55,19 @@ type Server struct {
 	URL     string
 	// Secrets name those that it is given.
 	Secrets []string
-	// Prepare fetches its secrets, and returns its environment or its headers.
-	Prepare func(context.Context) (env []string, header http.Header, err error)
+	// Prepare fetches them.
+	Prepare func(context.Context) (Access, error)
 }
 
-// A Skill is a tool that claw runs itself.
-type Skill struct {
+// Access is one life's environment or headers. Release ends their dynamic secrets.
+type Access struct {
+	Env     []string
+	Header  http.Header
+	Release func() error
+}
+
+// Listed is a tool as a list shows it.
+type Listed struct {
 	Name, Description string
 	Schema            *actions.Schema
 }

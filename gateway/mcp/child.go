@@ -24,6 +24,8 @@ type child struct {
 	// lastWords is the last line on its stderr.
 	lastWords atomic.Value
 
+	// working counts the requests that it has been given, and not answered.
+	working atomic.Int32
 	writing sync.Mutex
 	stdin   *os.File
 }
@@ -123,17 +125,20 @@ func badMessage(cause error) error {
 func (c *child) write(m *message) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_ = c.stdin.SetWriteDeadline(time.Now().Add(stallTimeout)) // if it fails, so does the write
-	_, err := c.stdin.Write(append(m.raw[:len(m.raw):len(m.raw)], '\n'))
-	if err == nil {
-		return nil
+	for rest := m.line(); len(rest) > 0; {
+		_ = c.stdin.SetWriteDeadline(time.Now().Add(stallTimeout)) // if it fails, so does the write
+		n, err := c.stdin.Write(rest)
+		rest = rest[n:]
+		if stalled := errors.Is(err, os.ErrDeadlineExceeded); err == nil || stalled && (n > 0 || c.working.Load() > 0) {
+			continue // a server may take one request at a time
+		} else if stalled {
+			c.end(fmt.Errorf("has read nothing for %s, and is ended", stallTimeout))
+		}
+		c.stop()
+		<-c.ended.Done()
+		return c.cause()
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		c.end(fmt.Errorf("has read nothing for %s, and is ended", stallTimeout))
-	}
-	c.stop()
-	<-c.ended.Done()
-	return c.cause()
+	return nil
 }
 
 func (c *child) close() {

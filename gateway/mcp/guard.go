@@ -102,19 +102,20 @@ func (g *guard) call(ctx context.Context, x exchange) *message {
 	if err != nil {
 		return g.stopped(x, gateway.Refuse(g.Log, gateway.NewCallID(), request.Call, err))
 	}
+	if definition != nil && x.revision() >= stateless {
+		if x.mirrored, err = x.mirror(definition.fields.get("inputSchema")); err != nil {
+			return withStatus(failure(x.id, codeHeaderMismatch, "claw: %v", err), true)
+		}
+	}
 	if x.body.get("requestState") != nil || x.body.get("inputResponses") != nil {
 		request.Pass = g.swapPass(roundKey(x, x.body), nil)
 	}
-	pipeline, ruling := g.judge(ctx, x, request)
+	pipeline, ruling := g.judge(ctx, x, request, g.server.Guessed)
 	if ruling.Verdict != call.Allow {
 		return g.stopped(x, ruling)
 	}
 	if request.Declared.Changed != "" && !pipeline.Observe {
 		g.accept(ctx, definition)
-	}
-	if x.header == nil && definition != nil && g.server.URL != "" && x.revision() >= stateless {
-		x.header = http.Header{}
-		addParamHeaders(x.header, definition.fields.get("inputSchema"), x.body.get("arguments"))
 	}
 	began := time.Now()
 	reply := g.relay(ctx, x)
@@ -136,7 +137,7 @@ func (g *guard) describe(ctx context.Context, x exchange) (r gateway.Request, t 
 	subject, _ := x.subject()
 	r = gateway.Request{Call: x.caller}
 	r.Call.Server, r.Call.Tool, r.Declared.Secrets = g.server.Name, subject, g.server.Secrets
-	if g.server.Dir != "" {
+	if r.Declared.Folders = g.server.Folders; g.server.Dir != "" {
 		r.Call.Cwd = g.server.Dir
 	}
 	if x.method == "resources/read" {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -19,12 +20,12 @@ const (
 	paramHeader    = "Mcp-Param-"
 )
 
-// headers are those that go to a remote server with a message. The method and
-// the name always come from what was judged.
+// headers are those that go to a remote server with a message. Of a client's own
+// only the revision does, so its token never can.
 func (x exchange) headers() http.Header {
 	header := http.Header{}
-	maps.Copy(header, x.header)
-	if revision := x.revision(); revision >= stateless {
+	maps.Copy(header, x.mirrored)
+	if revision := cmp.Or(x.header.Get(revisionHeader), x.revision()); revision != "" {
 		header.Set(revisionHeader, revision)
 	}
 	if header.Get(revisionHeader) >= stateless && !x.isReply() {
@@ -36,15 +37,16 @@ func (x exchange) headers() http.Header {
 	return header
 }
 
-// relayedHeaders are the only ones of a client's that a server gets, so its token never does.
-func relayedHeaders(all http.Header) http.Header {
+// mirror returns the headers that repeat a call's arguments. A client on HTTP must have sent the same.
+func (x exchange) mirror(schema jsontext.Value) (http.Header, error) {
 	header := http.Header{}
-	for name, values := range all {
-		if name == revisionHeader || strings.HasPrefix(name, paramHeader) {
-			header[name] = values
+	addParamHeaders(header, schema, x.body.get("arguments"))
+	for name := range header {
+		if got := x.header.Values(name); x.header != nil && (len(got) != 1 || decodeHeader(got[0]) != decodeHeader(header.Get(name))) {
+			return nil, fmt.Errorf("the header %s is missing, or does not match the body", name)
 		}
 	}
-	return header
+	return header, nil
 }
 
 // checkHeaders refuses a stateless request whose headers and body disagree.

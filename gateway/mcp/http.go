@@ -64,7 +64,11 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, caller call.Call,
 		m, err = parse(text)
 	}
 	if err != nil {
-		out.finish(h.refuse(text, caller, err))
+		toClient, toServer := h.refuse(text, caller, err)
+		if toServer != nil && c != nil {
+			c.handle(r.Context(), ownExchange(toServer))
+		}
+		out.finish(toClient)
 		return
 	}
 	if err := checkHeaders(r.Header, m); err != nil {
@@ -88,7 +92,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, caller call.Call,
 	if m.isRequest() && m.method != "subscriptions/listen" {
 		defer c.attach(out)()
 	}
-	reply := c.handle(ctx, exchange{message: m, caller: caller, header: relayedHeaders(r.Header), related: out.send, passed: func() {}})
+	reply := c.handle(ctx, exchange{message: m, caller: caller, header: r.Header, related: out.send, passed: func() {}})
 	switch {
 	case reply == nil:
 	case m.method == "initialize" && reply.failed():

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -121,20 +122,19 @@ func (h *hub) routeByName(ctx context.Context, x exchange, path ...string) *mess
 
 func (h *hub) routeByURI(ctx context.Context, x exchange, path ...string) *message {
 	uri := textOf(x.body.get(path...))
-	g := h.owner(uri)
-	for _, method := range []string{"resources/list", "resources/templates/list"} {
-		if g == nil {
+	if _, listed := h.owners.Load(uri); !listed && len(h.guards) > 1 {
+		for _, method := range []string{"resources/list", "resources/templates/list"} {
 			h.list(ctx, x.ownRequest(method, nil), lists[method])
-			g = h.owner(uri)
 		}
 	}
+	g := h.owner(uri)
 	if g == nil {
 		return failure(x.id, codeInvalidParams, "claw: no server lists the resource %q", call.Clip(uri))
 	}
 	return h.forward(ctx, g, x)
 }
 
-// owner picks the server that listed a URI, or else the one that shares the longest start with it.
+// owner picks the server that listed a URI, or a template for it, or else the longest start of it.
 func (h *hub) owner(uri string) (owner *guard) {
 	if len(h.guards) == 1 {
 		return h.guards[0]
@@ -150,12 +150,23 @@ func (h *hub) owner(uri string) (owner *guard) {
 		for shared < min(len(listed), len(uri)) && listed[shared] == uri[shared] {
 			shared++
 		}
+		if fitsTemplate(uri, listed) {
+			shared += len(uri)
+		}
 		if shared > longest {
 			owner, _ = g.(*guard)
 			longest = shared
 		}
 	}
 	return owner
+}
+
+func fitsTemplate(uri, template string) bool {
+	if !strings.Contains(template, "{") {
+		return false
+	}
+	fits, _ := regexp.MatchString("^"+regexp.MustCompile(`\\\{[^}]*\}`).ReplaceAllString(regexp.QuoteMeta(template), ".*")+"$", uri) // a malformed one fits nothing
+	return fits
 }
 
 func (h *hub) close() {

@@ -13,12 +13,12 @@ import (
 const progressInterval = 2 * time.Second
 
 // judge rules on a call. If it is held, it waits a while for the person.
-func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request) (*gateway.Gateway, gateway.Ruling) {
+func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request, guessedName bool) (*gateway.Gateway, gateway.Ruling) {
 	setup, err := b.Current()
 	if err != nil {
 		return nil, gateway.Refuse(b.Log, gateway.NewCallID(), r.Call, err)
 	}
-	r = setup.Gateway.Redeem(r)
+	r = setup.Gateway.Redeem(r, guessedName)
 	ruling := setup.Gateway.Judge(ctx, r)
 	for deadline := time.Now().Add(setup.Wait); ruling.Verdict == call.RequireApproval && b.await(ctx, x, ruling, deadline); {
 		// The policy may have changed while the person thought.

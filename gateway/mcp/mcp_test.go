@@ -218,6 +218,35 @@ deny contains "Not there." if input.file.name == "evil"`).connect(name)
 	}
 }
 
+func TestRefusedReplyReachesItsServer(t *testing.T) {
+	r := newRig(t, "allow: true", "").connect("raw")
+	r.send(`{"jsonrpc":"2.0","id":6,"result":{"text":"\ud83d"}}`)
+	r.ask(`{"jsonrpc":"2.0","id":7,"result":{"a":1,"a":2}}`, `"id":null`)
+	r.ask(callOf(1, "ok", ""), "ran")
+	r.contains(r.read("heard"), `"id":6,"result":{"text":"\ud83d"}`, `"id":7,"error"`)
+}
+
+func TestRelativePathInAServersFolder(t *testing.T) {
+	dir := t.TempDir()
+	r := newRig(t, "allow: true\nmcp: {raw: {command: ["+os.Args[0]+", serve, "+dir+"]}}", `deny contains "No." if input.file.path == "`+config.Real(dir)+`/a"`)
+	r.connect("raw").ask(callOf(1, "open", `,"arguments":{"where":"a"}`), "No.")
+}
+
+func TestServerNames(t *testing.T) {
+	a, _, _ := newRig(t, "", "").Current()
+	identities := map[string]bool{}
+	for command, want := range map[string]string{
+		"npx -y @modelcontextprotocol/server-filesystem@1.2 .": "filesystem", "uvx mcp-server-git": "git", "node /srv/notes/dist/index.js": "notes",
+		"docker run -i --rm -e GITHUB_TOKEN ghcr.io/github/github-mcp-server:v1": "github", "npx mcp-remote https://a": "remote", "npx mcp-remote https://b": "remote",
+	} {
+		server, err := a.Wrap("", config.Server{Command: strings.Fields(command)}, nil)
+		if err != nil || server.Name != want || identities[server.Identity] {
+			t.Fatalf("%s: %+v, %v", command, server, err)
+		}
+		identities[server.Identity] = true
+	}
+}
+
 func TestHeldCallWaits(t *testing.T) {
 	r := newRig(t, "allow: [ok]", "").connect("raw")
 	held := callOf(1, "risky", `,"_meta":{"progressToken":"p"}`)
@@ -252,22 +281,23 @@ func TestHookAndProxyJudgeOnce(t *testing.T) {
 deny contains "Not there." if input.file.name == "evil"`).connect("")
 	hook := func(event, id, tool, args string) string {
 		return string(r.Hooks().Answer(t.Context(), wire.Request{Host: "claude-code", UserHome: "/home/dev", Payload: fmt.Appendf(nil,
-			`{"hook_event_name":%q,"session_id":%[2]q,"tool_use_id":%[2]q,"cwd":"/workspace/app","tool_name":"mcp__claw__raw__%s","tool_input":%s}`, event, id, tool, args)}).Stdout)
+			`{"hook_event_name":%q,"session_id":%[2]q,"tool_use_id":%[2]q,"cwd":"/workspace/app","tool_name":"mcp__%s","tool_input":%s}`, event, id, tool, args)}).Stdout)
 	}
-	r.lacks(hook("PreToolUse", "1", "ok", `{"a":1,"b":2}`), "deny")
+	r.lacks(hook("PreToolUse", "1", "claw__raw__ok", `{"a":1,"b":2}`), "deny")
 	r.ask(callOf(1, "raw__ok", `,"arguments":{"b":2,"a":1}`), "ran")
-	r.contains(hook("PreToolUse", "2", "risky", "{}"), `"ask"`)
+	r.contains(hook("PreToolUse", "2", "raw__risky", "{}"), `"ask"`)
 	r.ask(callOf(1, "raw__risky", ""), "ran")
 	if decisions, outcomes := r.count(audit.EventDecision), r.count(audit.EventOutcome); decisions != 2 || outcomes != 0 {
 		t.Errorf("%d decisions and %d outcomes", decisions, outcomes)
 	}
 	r.ask(callOf(1, "raw__risky", ""), "holding")
 
-	// A pass ends with its call, and never covers what only the schema shows.
-	hook("PreToolUse", "3", "risky", "{}")
-	hook("PostToolUse", "3", "risky", "{}")
+	// A pass is for its server, ends with its call, and never covers what only the schema shows.
+	hook("PreToolUse", "5", "other__risky", "{}")
+	hook("PreToolUse", "3", "raw__risky", "{}")
+	hook("PostToolUse", "3", "raw__risky", "{}")
 	r.ask(callOf(1, "raw__risky", ""), "holding")
-	r.contains(hook("PreToolUse", "4", "open", `{"where":"evil"}`), `"ask"`)
+	r.contains(hook("PreToolUse", "4", "raw__open", `{"where":"evil"}`), `"ask"`)
 	r.ask(callOf(1, "raw__open", `,"arguments":{"where":"evil"}`), "Not there.")
 }
 
@@ -395,6 +425,8 @@ func TestHTTPClients(t *testing.T) {
 	r.contains(post(t, url, callOf(1, "evil", "")), "200", `"isError":true`)
 	r.contains(post(t, url, "["+callOf(1, "evil", "")+"]"), "400", "batch")
 	r.contains(post(t, url, callOf(1, "ok", ""), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "evil"), "400", "-32020")
+	stateless := `,"arguments":{"where":"a"},"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+	r.contains(post(t, url, callOf(1, "open", stateless), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "open", "Mcp-Param-Where", "evil"), "400", "Mcp-Param-Where")
 	r.contains(post(t, url+"x", listTools), "404", "no server")
 	r.contains(post(t, url, "{\n\"jsonrpc\": \"2.0\",\n\"id\": 1,\n\"method\": \"ping\"\n}"), "ran")
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -60,6 +61,9 @@ type message struct {
 func (m *message) isRequest() bool { return m.method != "" && m.id != nil }
 func (m *message) isReply() bool   { return m.method == "" }
 func (m *message) failed() bool    { return m.fields.get("error") != nil }
+
+// line is the message as stdio carries it.
+func (m *message) line() []byte { return append(slices.Clip(m.raw), '\n') }
 
 // meta returns a member of _meta.
 func (m *message) meta(key string) jsontext.Value { return m.body.get("_meta", key) }
@@ -130,6 +134,9 @@ func idKey(id jsontext.Value) string {
 func parse(text []byte) (*message, error) {
 	m, err := parseWith(text)
 	if err != nil {
+		if reply, _ := parseFromServer(text); reply != nil && reply.isReply() { // nothing in a reply is judged
+			return reply, nil
+		}
 		return nil, err
 	}
 	for method := range subjectKeys {
@@ -180,7 +187,10 @@ func parseWith(text []byte, options ...jsontext.Options) (*message, error) {
 	return m, nil
 }
 
-var lastID = regexp.MustCompile(`"id"\s*:\s*(-?\d+|"[ !#-\[\]-~]*")\s*}\s*$`)
+func looksLikeReply(text []byte) bool {
+	fields, _ := parseObject(text, lenient) // the members before the fault
+	return fields.get("method") == nil && regexp.MustCompile(`^\s*\{(\s*"(jsonrpc|id)"\s*:[^,]*,)*\s*"(result|error)"`).Match(text[:min(len(text), 256)])
+}
 
 // guessID finds the id of a message that was refused, so that its sender can be told.
 func guessID(text []byte) jsontext.Value {
@@ -188,6 +198,7 @@ func guessID(text []byte) jsontext.Value {
 	if id := fields.get("id"); (id.Kind() == '"' || id.Kind() == '0') && id.IsValid() {
 		return id
 	}
+	lastID := regexp.MustCompile(`"id"\s*:\s*(-?\d+|"[ !#-\[\]-~]*")\s*}\s*$`)
 	if found := lastID.FindSubmatch(text[max(0, len(text)-200):]); found != nil && jsontext.Value(found[1]).IsValid() {
 		return found[1]
 	}

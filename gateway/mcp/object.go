@@ -92,15 +92,18 @@ func encode(value any) jsontext.Value {
 }
 
 // get returns the value at a path of names, or nil.
-func (o object) get(path ...string) jsontext.Value {
-	for _, m := range o {
-		if m.name == path[0] && len(path) == 1 {
-			return m.value
-		} else if m.name == path[0] {
-			return membersOf(m.value).get(path[1:]...)
+func (o object) get(path ...string) (value jsontext.Value) {
+	for i, name := range path {
+		if i > 0 {
+			o = membersOf(value)
 		}
+		at := slices.IndexFunc(o, func(m member) bool { return m.name == name })
+		if at < 0 {
+			return nil
+		}
+		value = o[at].value
 	}
-	return nil
+	return value
 }
 
 // with returns a copy in which the value at path is set.

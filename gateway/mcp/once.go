@@ -21,13 +21,37 @@ type Tool struct {
 	definition *tool
 }
 
+// ownGuard returns a guard whose client is claw itself.
+func (b *Backend) ownGuard(server Server) (*guard, exchange) {
+	g := b.newGuard(server, func(*message) {})
+	hello := ownRequest("initialize", objectOf("protocolVersion", revisions[0], "capabilities", object{}, "clientInfo", hubInfo))
+	g.hello = hello.message
+	return g, hello
+}
+
+// ListTools starts a server to ask for its tools.
+func (b *Backend) ListTools(ctx context.Context, server Server) (tools []Listed, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	g, hello := b.ownGuard(server)
+	defer g.close()
+	definitions, refusal := listAll(ctx, hello, "tools/list", "tools", g.relay)
+	if refusal != nil {
+		return nil, errors.New(refusal.cause())
+	}
+	for _, definition := range definitions {
+		fields := membersOf(definition)
+		tools = append(tools, Listed{Name: textOf(fields.get("name")), Description: textOf(fields.get("description"))})
+	}
+	return tools, nil
+}
+
 // OpenTool starts a server and finds one of its tools.
 func (b *Backend) OpenTool(ctx context.Context, server Server, name string) (*Tool, error) {
-	t := &Tool{guard: b.newGuard(server, func(*message) {})}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	hello := ownRequest("initialize", objectOf("protocolVersion", revisions[0], "capabilities", object{}, "clientInfo", hubInfo))
-	t.guard.hello = hello.message
+	guard, hello := b.ownGuard(server)
+	t := &Tool{guard: guard}
 	var err error
 	if t.definition, err = t.guard.definition(ctx, hello, name); err == nil && t.definition == nil {
 		err = fmt.Errorf("the server %s lists no tool %q", server.Name, name)
@@ -36,7 +60,7 @@ func (b *Backend) OpenTool(ctx context.Context, server Server, name string) (*To
 		t.Close()
 		return nil, err
 	}
-	t.Declared = t.definition.declare(actions.Declaration{Secrets: server.Secrets})
+	t.Declared = t.definition.declare(actions.Declaration{Secrets: server.Secrets, Folders: server.Folders})
 	return t, nil
 }
 
@@ -45,7 +69,7 @@ func (t *Tool) Run(ctx context.Context, job gateway.Job) (jsontext.Value, error)
 	if t.definition.changed != "" {
 		t.guard.accept(ctx, t.definition)
 	}
-	reply := t.guard.relay(ctx, ownRequest("tools/call", objectOf("name", t.definition.pin.Tool, "arguments", job.Args)))
+	reply := t.guard.relay(ctx, ownRequest("tools/call", objectOf("name", t.definition.pin.Tool, "arguments", job.Call.Args)))
 	if reply.failed() {
 		return nil, errors.New(reply.cause())
 	} else if reply.body.get("isError").Kind() == 't' {

@@ -72,7 +72,9 @@ func (r *remote) exchange(parent context.Context, x exchange) (*message, error) 
 	defer context.AfterFunc(r.ended, cancel)()
 	if !x.isRequest() {
 		defer time.AfterFunc(stallTimeout, cancel).Stop()
-	} else if x.method != "initialize" {
+	} else if x.method == "initialize" {
+		defer time.AfterFunc(listTimeout, cancel).Stop()
+	} else {
 		x.passed()
 	}
 	reply, err := r.post(ctx, cancel, x)

@@ -127,7 +127,10 @@ func (c *child) exchange(ctx context.Context, x exchange) (reply *message, err e
 	if err := c.write(w.sent); err != nil {
 		return nil, err
 	}
-	x.passed()
+	if x.passed(); x.method != "subscriptions/listen" {
+		c.working.Add(1)
+		defer c.working.Add(-1)
+	}
 	var doubt error
 	var overdue <-chan time.Time
 	for {

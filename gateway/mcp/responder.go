@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 )
@@ -48,9 +49,13 @@ func (r *responder) event(m *message) {
 
 func (r *responder) write(text []byte) {
 	control := http.NewResponseController(r.w)
-	err := control.SetWriteDeadline(time.Now().Add(stallTimeout))
-	_, failure := r.w.Write(text) //nolint:gosec // JSON or events, under their own content type
-	if errors.Join(err, failure, control.Flush(), control.SetWriteDeadline(time.Time{})) != nil {
+	var err error
+	for piece := range slices.Chunk(text, pieceSize) {
+		if err == nil && control.SetWriteDeadline(time.Now().Add(stallTimeout)) == nil {
+			_, err = r.w.Write(piece) //nolint:gosec // JSON or events, under their own content type
+		}
+	}
+	if errors.Join(err, control.Flush(), control.SetWriteDeadline(time.Time{})) != nil {
 		if r.finished = true; r.stalled != nil {
 			r.stalled()
 		}

@@ -47,7 +47,7 @@ func serve(dir string, line []byte, out io.Writer) {
 		result(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"raw","version":"1"}}`)
 	case "tools/list ":
 		result(`{"tools":[{"name":"ok","description":"` + string(description) + `","inputSchema":{}},{"name":"hidden"},` +
-			`{"name":"open","annotations":{"readOnlyHint":true},"inputSchema":{"properties":{"where":{"format":"path","pattern":"(?=x)"}}}}]}`)
+			`{"name":"open","annotations":{"readOnlyHint":true},"inputSchema":{"properties":{"where":{"format":"path","x-mcp-header":"Where","pattern":"(?=x)"}}}}]}`)
 	case "tools/call exact":
 		say(`{"result": {"n":12345678901234567890123,"x":1.10,"half":"\ud83d"}, "future":1, "id":%s,"jsonrpc":"2.0"}`, m.ID)
 	case "tools/call leak":

@@ -15,8 +15,9 @@ import (
 
 const (
 	maxInFlight = 1024
-	// stallTimeout is how long a client or a server may leave a write unread.
+	// stallTimeout is how long a client or a server may take to read one piece.
 	stallTimeout = 15 * time.Second
+	pieceSize    = 64 << 10
 )
 
 // An exchange is one message on its way to a server.
@@ -24,8 +25,8 @@ type exchange struct {
 	*message
 	// caller is who makes the call, if the message is one.
 	caller call.Call
-	// header holds the Mcp- headers that came with it over HTTP.
-	header http.Header
+	// header came with it over HTTP. mirrored repeats the arguments that were judged.
+	header, mirrored http.Header
 	// related takes what the server sends about a request before its reply.
 	related func(*message)
 	// passed lets the client's next message go ahead. It may be called again.
@@ -126,11 +127,14 @@ func (s *session) enter(key string, cancel context.CancelCauseFunc) error {
 	return nil
 }
 
-// refuse answers a client's message that cannot be read, and records that.
-func (b *Backend) refuse(text []byte, caller call.Call, cause error) *message {
+// refuse answers a client's message that cannot be read, and records that. If it
+// was a reply, the server that waits for it is told in its place.
+func (b *Backend) refuse(text []byte, caller call.Call, cause error) (toClient, toServer *message) {
 	caller.Tool = "(unreadable)"
 	ruling := gateway.Refuse(b.Log, gateway.NewCallID(), caller, fmt.Errorf("the MCP message was not passed on, since %w", cause))
-	reply := failure(guessID(text), codeInvalidRequest, "claw: %s", ruling.Reason)
-	reply.status = http.StatusBadRequest
-	return reply
+	if toClient = failure(guessID(text), codeInvalidRequest, "claw: %s", ruling.Reason); looksLikeReply(text) {
+		toClient, toServer = toClient.with(nil, "id"), toClient
+	}
+	toClient.status = http.StatusBadRequest
+	return toClient, toServer
 }

@@ -20,10 +20,8 @@ func (h *hub) skillDefinitions() (definitions []jsontext.Value) {
 		h.warn("skills", problem.Error())
 	}
 	for _, skill := range skills {
-		if !setup.Hides("", skill.Name) {
-			schema := membersOf(skill.Schema.JSON()).with("object", "type")
-			definitions = append(definitions, encode(objectOf("name", skill.Name, "description", skill.Description, "inputSchema", schema)))
-		}
+		schema := membersOf(skill.Schema.JSON()).with("object", "type")
+		definitions = append(definitions, encode(objectOf("name", skill.Name, "description", skill.Description, "inputSchema", schema)))
 	}
 	return definitions
 }
@@ -38,18 +36,19 @@ func (h *hub) runSkill(ctx context.Context, x exchange, name string) *message {
 	if err != nil {
 		return h.stopped(x, gateway.Refuse(h.Log, gateway.NewCallID(), request.Call, err))
 	}
-	var skill gateway.Runner
-	if skill, request.Declared, err = setup.Skill(name); err != nil {
+	skill, err := setup.Skill(name)
+	if err != nil {
 		return failure(x.id, codeInvalidParams, "claw: %s", gateway.Refuse(h.Log, gateway.NewCallID(), request.Call, err).Reason)
 	}
-	pipeline, ruling := h.judge(ctx, x, request)
+	request.Call.Tool, request.Declared = skill.Name, skill.Declared
+	pipeline, ruling := h.judge(ctx, x, request, false)
 	if ruling.Verdict != call.Allow {
 		return h.stopped(x, ruling)
 	}
 	x.passed()
-	output, err := pipeline.Run(ctx, ruling, skill)
-	if err != nil {
-		return x.result(toolResult(err.Error()).with(true, "isError"))
+	output, failed := pipeline.Run(ctx, ruling, skill, h.Warn)
+	if failed != nil {
+		return x.result(toolResult(failed.Message).with(true, "isError").with(failed, "structuredContent", "failure"))
 	} else if output.Kind() != '{' {
 		return x.result(toolResult(string(output)))
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -79,8 +80,11 @@ func (c *stdioClient) read(ctx context.Context, lines *lineReader) {
 			m, err = parse(line)
 		}
 		if err != nil {
-			c.write(c.refuse(line, c.caller, err))
-		} else {
+			var refusal *message
+			refusal, m = c.refuse(line, c.caller, err)
+			c.write(refusal)
+		}
+		if m != nil {
 			c.dispatch(ctx, m)
 		}
 	}
@@ -108,13 +112,9 @@ func (c *stdioClient) dispatch(ctx context.Context, m *message) {
 			c.write(reply)
 		}
 	})
-	wait := orderWait
-	if m.method == "initialize" || m.method == "notifications/initialized" {
-		wait = startTimeout
-	}
 	select {
 	case <-passed:
-	case <-time.After(wait):
+	case <-time.After(orderWait):
 	}
 }
 
@@ -139,8 +139,13 @@ func (c *stdioClient) write(m *message) {
 	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	defer time.AfterFunc(stallTimeout, func() { c.stop(fmt.Errorf("%w, for %s", errNotReading, stallTimeout)) }).Stop()
-	if _, err := c.out.Write(append(m.raw[:len(m.raw):len(m.raw)], '\n')); err != nil {
-		c.stop(nil) // it has gone
+	stall := time.AfterFunc(stallTimeout, func() { c.stop(fmt.Errorf("%w, for %s", errNotReading, stallTimeout)) })
+	defer stall.Stop()
+	for piece := range slices.Chunk(m.line(), pieceSize) {
+		if _, err := c.out.Write(piece); err != nil {
+			c.stop(nil) // it has gone
+			return
+		}
+		stall.Reset(stallTimeout)
 	}
 }

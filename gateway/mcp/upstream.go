@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,16 @@ type life struct {
 	// ended is cancelled with the cause, which is stamped in endedAt.
 	ended   context.Context
 	endedAt atomic.Int64
+	release func()
+}
+
+func (l *life) close() {
+	if l.link != nil {
+		l.link.close()
+	}
+	if l.release != nil {
+		l.release()
+	}
 }
 
 // linkEvents are what a link tells its owner.
@@ -74,14 +85,15 @@ func (u *upstream) exchange(ctx context.Context, x exchange) (*message, error) {
 	case <-ctx.Done():
 		return nil, errors.New("is still starting")
 	}
+	release := sync.OnceFunc(func() { <-u.turn })
+	defer release()
 	if x.method == "initialize" {
-		defer func() { <-u.turn }()
 		u.hello = nil
 		defer func() { u.hello = x.message }()
 	}
 	l, err := u.running(ctx, x)
-	if x.method != "initialize" {
-		<-u.turn
+	if x.method != "initialize" && x.method != "notifications/initialized" { // all else waits for the handshake
+		release()
 	}
 	if err != nil {
 		return nil, err
@@ -124,9 +136,8 @@ func (u *upstream) waitOutBackoff(last *life) error {
 		return fmt.Errorf("%w; claw will try it again in %s", context.Cause(last.ended), wait.Round(time.Second))
 	}
 	time.Sleep(wait)
-	if u.backoff = backoff; last.link != nil {
-		go last.close()
-	}
+	u.backoff = backoff
+	go last.close()
 	return nil
 }
 
@@ -142,14 +153,21 @@ func (u *upstream) start(ctx context.Context) (*life, func(error)) {
 			}
 		}
 	}
-	env, header, err := u.server.Prepare(ctx)
+	access, err := u.server.Prepare(ctx)
+	if err == nil {
+		l.release = sync.OnceFunc(func() {
+			if err := access.Release(); err != nil {
+				events.warn(err.Error())
+			}
+		})
+	}
 	if err == nil && len(u.server.Secrets) > 0 {
 		err = u.Log.Append(audit.Entry{Event: audit.EventSecret, Tool: u.server.Name, Secrets: u.server.Secrets})
 	}
 	if err == nil && u.server.URL != "" {
-		l.link = newRemote(u.server.URL, header, events)
+		l.link = newRemote(u.server.URL, access.Header, events)
 	} else if err == nil {
-		l.link, err = startChild(u.server, env, events)
+		l.link, err = startChild(u.server, access.Env, events)
 	}
 	if err != nil {
 		events.end(fmt.Errorf("cannot be started: %w", err))
@@ -173,7 +191,7 @@ var errClosed = errors.New("was closed by claw")
 
 func (u *upstream) close() {
 	closeCurrent := func() {
-		if l := u.current.Load(); l != nil && l.link != nil {
+		if l := u.current.Load(); l != nil {
 			l.close()
 		}
 	}

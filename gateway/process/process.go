@@ -6,6 +6,9 @@ import (
 	"syscall"
 )
 
+// BasicVariables are all that a program with secrets inherits unasked.
+var BasicVariables = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR"}
+
 // SignalGroup signals a command that was started with OwnGroup, and all it started.
 func SignalGroup(cmd *exec.Cmd, signal syscall.Signal) error {
 	return syscall.Kill(-cmd.Process.Pid, signal)

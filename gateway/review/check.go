@@ -1,9 +1,7 @@
 package review
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 
 	"claw/gateway/app"
 	"claw/policies"
@@ -18,12 +16,17 @@ func Check(stores *app.Stores, configFile string, paths []string) []policies.Pro
 	}
 	var all []policies.Problem
 	for _, suite := range suites {
-		problems, err := suite.Trial.Check(suite.Skills.Names())
+		var skillNames []string
+		tools, broken := suite.Skills.Tools()
+		for _, tool := range tools {
+			skillNames = append(skillNames, tool.Name)
+		}
+		problems, err := suite.Trial.Check(skillNames)
 		if all = append(all, problems...); err != nil {
 			all = append(all, problemOf(err))
 		}
-		for _, name := range slices.Sorted(maps.Keys(suite.Skills.Problems)) {
-			all = append(all, problemOf(suite.Skills.Problems[name]))
+		for _, err := range broken {
+			all = append(all, problemOf(err))
 		}
 	}
 	return all

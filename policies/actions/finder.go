@@ -5,6 +5,8 @@ package actions
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -51,7 +53,8 @@ func (f *Finder) Find(c call.Call, declared Declaration) (facts call.Facts, err 
 	if c.Args, err = declared.Schema.complete(c); err != nil {
 		return facts, err
 	}
-	facts = call.Facts{Call: c, Content: declared.Content, Changed: declared.Changed, ReadOnly: soundsReadOnly(c.Tool) && (declared.Content == "" || c.Server != "")}
+	facts = call.Facts{Call: c, Content: declared.Content, Changed: declared.Changed, Confined: declared.Confined, ReadOnly: soundsReadOnly(c.Tool) && (declared.Content == "" || c.Server != "")}
+	facts.Marker = f.Settings.HoldsMarker != nil && anyText(map[string]any(c.Args), f.Settings.HoldsMarker)
 	if tool != nil {
 		facts.Known, facts.ReadOnly, facts.Descriptions = !tool.Unknown, tool.ReadOnly, tool.Description
 	}
@@ -60,7 +63,9 @@ func (f *Finder) Find(c call.Call, declared Declaration) (facts call.Facts, err 
 	}
 
 	found := &collect.Collector{Settings: &f.Settings, Call: c, Target: declared.Target}
-	(&arguments{Collector: found, programs: &f.Programs, site: found.Start(), readOnly: facts.ReadOnly}).follow(tool, declared.Schema.root())
+	site := found.Start()
+	site.Dirs = slices.Compact(slices.Concat(site.Dirs, declared.Folders))
+	(&arguments{Collector: found, programs: &f.Programs, site: site, readOnly: facts.ReadOnly}).follow(tool, declared.Schema.root())
 	for _, name := range declared.Secrets {
 		found.Add(found.Start(), call.Action{Kind: call.KindSecret, Secret: &call.Secret{Name: name}})
 	}
@@ -101,4 +106,17 @@ func (f *Finder) unwrap(c *call.Call, isSkill bool) (*Tool, error) {
 		}
 	}
 	return nil, call.LimitError("the number of wrappers around the call", call.MaxShellDepth, "call the tool directly")
+}
+
+// anyText reports whether test holds for any text in a value.
+func anyText(value any, test func(string) bool) bool {
+	switch v := value.(type) {
+	case string:
+		return test(v)
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return anyText(item, test) })
+	case map[string]any:
+		return anyText(slices.Collect(maps.Values(v)), test)
+	}
+	return false
 }

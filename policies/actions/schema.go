@@ -26,6 +26,10 @@ type Declaration struct {
 	ReadOnly *bool
 	// Changed is how its definition differs from the pinned one.
 	Changed string
+	// Folders are where else than the call's own it may take a relative path from.
+	Folders []string
+	// Confined says that it runs in the sandbox.
+	Confined bool
 	// Err is why the tool could not be loaded.
 	Err error
 	// Content is a digest of the tool's code.

@@ -12,5 +12,5 @@ allow contains {
 	"reason": "No rule stops it.",
 } if {
 	input.action == "call"
-	true in {input.known, input.read_only, input.host_asks}
+	true in {input.known, input.read_only, input.confined, input.host_asks}
 }

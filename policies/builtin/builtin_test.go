@@ -78,8 +78,8 @@ func TestBoundaries(t *testing.T) {
 	must(t, docs[0].Decode(&boundaries))
 	trial := trial(t)
 	for _, rule := range trial.Engine.Rules() {
-		// No command can change a definition; the tests of gateway/mcp do.
-		if rule.Kind != policies.KindAllow && rule.ID != "mcp.changed" && len(boundaries[rule.ID]) == 0 {
+		// Those two need a server or a stored secret, which other packages' tests have.
+		if rule.Kind != policies.KindAllow && rule.ID != "mcp.changed" && rule.ID != "credentials.marker" && len(boundaries[rule.ID]) == 0 {
 			t.Errorf("%s has no boundary", rule.ID)
 		}
 	}

@@ -18,6 +18,15 @@ require_approval contains {
 	input.effects.show_credential
 }
 
+deny contains {
+	"id": "credentials.marker",
+	"reason": sprintf("The call would write claw's marker for a hidden secret into %s, in place of the real value.", [file_label]),
+	"hint": "Change only the other lines, and leave the secret's line alone.",
+} if {
+	input.marker == true
+	input.action == "write"
+}
+
 holds_credentials if {
 	some form in input.file.forms
 	form in {

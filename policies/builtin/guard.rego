@@ -68,3 +68,6 @@ other_config if input.command.flags.home
 other_config if input.command.env.CLAW_HOME
 
 other_config if input.command.env.HOME
+
+# claw itself would load that code, with the secrets at hand.
+other_config if input.command.env.LD_PRELOAD

@@ -96,6 +96,10 @@ type Facts struct {
 	// Content is a digest of the skill that would run. An approval lapses when
 	// it changes.
 	Content string `json:"content,omitzero"`
+	// Confined says that claw runs the tool in its sandbox.
+	Confined bool `json:"confined,omitzero"`
+	// Marker says that an argument holds the marker of a scrubbed secret.
+	Marker bool `json:"marker,omitzero"`
 	// Changed is how an MCP tool's definition differs from the pinned one.
 	Changed string `json:"changed,omitzero"`
 }

@@ -25,15 +25,14 @@ import { connect } from "node:net";
 const DEADLINE_MS = 12_000;
 const REMEMBERED_CALLS = 256;
 
-/** The calls that the first gate has judged, as their JSON. @type {Set<string>} */
-const judged = new Set();
+/** The arguments that claw let through, by the JSON of each call that the first gate has judged. @type {Map<string, object | undefined>} */
+const judged = new Map();
 /** The ids of the calls that OpenClaw's prompt has stopped. They have no outcome. @type {Set<string | undefined>} */
 const stopped = new Set();
 
-/** @template T @param {Set<T>} set @param {T} value @returns {void} */
-function remember(set, value) {
-  set.add(value);
-  for (const oldest of set) {
+/** @template T @param {Set<T> | Map<T, unknown>} set @returns {void} */
+function forgetOldest(set) {
+  for (const oldest of set.keys()) {
     if (set.size <= REMEMBERED_CALLS) break;
     set.delete(oldest);
   }
@@ -103,7 +102,7 @@ async function judge(api, event, ctx) {
   const reply = await ask(api, "before_tool_call", event, ctx);
   if (reply.requireApproval) {
     reply.requireApproval.onResolution = async (resolution) => {
-      if (!resolution.startsWith("allow")) remember(stopped, event.toolCallId);
+      if (!resolution.startsWith("allow")) forgetOldest(stopped.add(event.toolCallId));
       // Without an answer the request moves to claw's queue, and a repeat is told its id.
       const { blockReason } = await ask(api, "approval_resolved", { toolName: event.toolName, toolCallId: event.toolCallId, resolution }, ctx);
       if (blockReason) api.logger.warn(blockReason);
@@ -123,7 +122,9 @@ function identify(event, ctx) {
  */
 async function firstGate(api, event, ctx) {
   const reply = await judge(api, event, ctx);
-  if (!reply.block) remember(judged, identify(event, ctx));
+  // The last gate may be shown either the call or claw's rewrite of it.
+  const params = reply.params ?? event.params;
+  if (!reply.block) forgetOldest(judged.set(identify(event, ctx), params).set(identify({ ...event, params }, ctx), params));
   return reply;
 }
 
@@ -133,8 +134,8 @@ async function firstGate(api, event, ctx) {
  * @param {Api} api @param {ToolEvent} event @param {Context} ctx @returns {Promise<Reply>}
  */
 async function lastGate(api, event, ctx) {
-  const reply = judged.delete(identify(event, ctx)) ? {} : await judge(api, event, ctx);
-  return { ...reply, params: event.params };
+  const params = judged.get(identify(event, ctx));
+  return judged.delete(identify(event, ctx)) ? { params } : { params: event.params, ...(await judge(api, event, ctx)) };
 }
 
 /**

@@ -3,6 +3,7 @@ package address
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,11 +17,13 @@ type Pattern struct {
 	host       string
 	subdomains bool
 	port       int
+	text       string
 }
 
 // UnmarshalText reads a pattern.
 func (p *Pattern) UnmarshalText(text []byte) error {
 	entry := strings.TrimSpace(string(text))
+	p.text = entry
 	if block, err := netip.ParsePrefix(entry); err == nil {
 		p.block = block.Masked()
 		return nil
@@ -42,6 +45,8 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (p Pattern) String() string { return p.text }
+
 // Matches reports whether the pattern covers url.
 func (p Pattern) Matches(url call.URL) bool {
 	if p.port != 0 && p.port != url.Port {
@@ -56,4 +61,9 @@ func (p Pattern) Matches(url call.URL) bool {
 		return strings.HasSuffix(url.Host, "."+p.host)
 	}
 	return p.host != "" && (url.Host == p.host || url.Address == p.host)
+}
+
+// AnyMatches reports whether one of the patterns covers a URL.
+func AnyMatches(patterns []Pattern, url call.URL) bool {
+	return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Matches(url) })
 }

@@ -23,6 +23,8 @@ type Settings struct {
 	ClawFiles []string
 	// HoldsSecret reports whether a text holds a key or a password.
 	HoldsSecret func(text string) bool
+	// HoldsMarker reports whether a text holds what the scrubber puts in a secret's place.
+	HoldsMarker func(text string) bool
 	// IsSecretName tells the names whose values are secrets.
 	IsSecretName func(name string) bool
 }

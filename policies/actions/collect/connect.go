@@ -97,7 +97,7 @@ func FileURL(text string) (string, bool) {
 
 // Trusts reports whether u is in trusted_hosts.
 func (s *Settings) Trusts(u call.URL) bool {
-	return slices.ContainsFunc(s.TrustedHosts, func(p address.Pattern) bool { return p.Matches(u) })
+	return address.AnyMatches(s.TrustedHosts, u)
 }
 
 // Send records each recipient in a list of addresses.

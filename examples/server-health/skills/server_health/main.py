@@ -3,8 +3,8 @@
 import json
 import signal
 import sys
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from urllib.parse import urlsplit
+from http.client import HTTPException
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler
 
 SECONDS = 5
 
@@ -14,17 +14,17 @@ def give_up(_signal: int, _frame: object) -> None:
 
 
 def status_of(url: str) -> int:
-    """Follows no redirect: claw has judged this URL, and not where it points."""
-    parts = urlsplit(url if "://" in url else "http://" + url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    """Follows no redirect. The sandbox's proxy marks the answers that are its own."""
+    url = url if "://" in url else "http://" + url
+    if not url.lower().startswith(("http://", "https://")):
         raise ValueError("not an http or https URL")
-    kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-    connection = kind(parts.hostname, parts.port or kind.default_port)
-    try:
-        connection.request("GET", (parts.path or "/") + ("?" + parts.query if parts.query else ""))
-        return connection.getresponse().status
-    finally:
-        connection.close()
+    opener = OpenerDirector()
+    for handler in ProxyHandler(), HTTPHandler(), HTTPSHandler():
+        opener.add_handler(handler)
+    with opener.open(url) as response:
+        if response.headers["Claw-Error"]:
+            raise OSError(response.read().decode())
+        return int(response.status)
 
 
 def check(url: str) -> dict[str, object]:

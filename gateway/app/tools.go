@@ -1,0 +1,134 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"claw/gateway"
+	"claw/gateway/config"
+	"claw/gateway/programs"
+	"claw/gateway/skills"
+	"claw/policies/actions"
+	"claw/policies/call"
+)
+
+func (a *App) loadSkills() *skills.Set {
+	user, _ := os.UserHomeDir() // without one, there is none to hide
+	host := &skills.Host{Config: a.Config, Home: a.Home, UserHome: cmp.Or(user, string(a.Home))}
+	for _, file := range slices.Concat([]string{a.Config.File, a.Config.Vault.TokenFile, a.Config.Vault.SecretIDFile, a.Config.Keyring.PasswordFile}, a.Config.Policies) {
+		if file != "" {
+			host.ClawFiles = append(host.ClawFiles, config.Real(file))
+		}
+	}
+	return skills.Load(host)
+}
+
+// Bindings say which programs get which secrets.
+func (a *App) Bindings() programs.Bindings {
+	user, _ := os.UserHomeDir() // without one, only the system's folders count
+	return programs.Bindings{Config: a.Config, UserHome: user}
+}
+
+func findSkill(set *skills.Set, name string) (gateway.Tool, error) {
+	tool, err := set.Find(name)
+	if err != nil {
+		return gateway.Tool{}, err
+	}
+	declared := actions.Declaration{Schema: tool.Schema, Secrets: tool.Skill.Secrets, Confined: tool.Skill.Terms.Level != config.LevelHost}
+	declared.Content, err = tool.Skill.Digest()
+	return gateway.Tool{Name: tool.Name, Declared: declared, Runner: tool}, err
+}
+
+// OpenTool finds a skill's tool, or starts the server of one named server__tool.
+func (a *App) OpenTool(ctx context.Context, name string, warn func(string, ...any)) (_ gateway.Tool, closeIt func(), _ error) {
+	serverName, toolName := call.SplitName(name)
+	if serverName == "" {
+		tool, err := findSkill(a.Skills(), name)
+		return tool, func() {}, err
+	}
+	server, err := a.Server(serverName)
+	if err != nil {
+		return gateway.Tool{}, nil, err
+	}
+	tool, err := a.MCP(warn).OpenTool(ctx, *server, toolName)
+	if err != nil {
+		return gateway.Tool{}, nil, err
+	}
+	return gateway.Tool{Name: name, Declared: tool.Declared, Runner: tool}, tool.Close, nil
+}
+
+// A ToolInfo is a tool, or a skill or server that has none, as people see it.
+type ToolInfo struct {
+	Name string `json:"name"`
+	// Skill is the skill's name as it is written.
+	Skill       string   `json:"skill,omitzero"`
+	Server      string   `json:"server,omitzero"`
+	Description string   `json:"description"`
+	Format      string   `json:"format"`
+	Folder      string   `json:"folder,omitzero"`
+	Level       string   `json:"level,omitzero"`
+	Permissions []string `json:"permissions"`
+	Secrets     []string `json:"secrets"`
+	// Problems keep it from running, and Notes may.
+	Problems []string `json:"problems"`
+	Notes    []string `json:"notes"`
+}
+
+// Tools lists every tool. It starts each MCP server to ask it.
+func (a *App) Tools(ctx context.Context) (all []ToolInfo) {
+	tools, _ := a.Skills().Tools() // each skill tells its own
+	for _, s := range a.Skills().Skills {
+		info, before := describeSkill(s), len(all)
+		for _, t := range tools {
+			if info.Name, info.Description = t.Selector, t.Description; t.Skill == s {
+				all = append(all, info)
+			}
+		}
+		if info.Name, info.Description = s.Name, s.Description; len(all) == before {
+			all = append(all, info)
+		}
+	}
+	for name := range a.Config.Sandbox {
+		if name != "*" && !slices.ContainsFunc(a.Skills().Skills, func(s *skills.Skill) bool { return s.Name == name }) {
+			all = append(all, ToolInfo{Name: name, Problems: []string{fmt.Sprintf("%s: sandbox names %q, which is no skill; correct the name", a.Config.File, name)}})
+		}
+	}
+	for _, server := range a.Servers() {
+		info := ToolInfo{Name: server.Name, Server: server.Name, Format: "mcp", Secrets: server.Secrets}
+		listed, err := a.MCP(func(string, ...any) {}).ListTools(ctx, server)
+		if err != nil {
+			info.Problems = []string{err.Error()}
+			all = append(all, info)
+		}
+		for _, t := range listed {
+			info.Name, info.Description = server.Name+"__"+t.Name, t.Description
+			all = append(all, info)
+		}
+	}
+	return all
+}
+
+func describeSkill(s *skills.Skill) ToolInfo {
+	info := ToolInfo{Skill: s.Title, Format: s.Format, Folder: s.Dir, Level: s.Terms.Level, Permissions: s.Wants.Permissions, Secrets: s.Secrets}
+	for _, host := range s.Wants.Hosts {
+		info.Permissions = append(info.Permissions, "network "+host.String())
+	}
+	problems, notes := s.Lacks(), slices.Concat(s.Warnings, s.LacksSecrets())
+	if _, err := s.Tools(); err != nil {
+		problems = []error{err}
+	} else if s.Format == skills.FormatInstructions { // the agent runs its programs, elsewhere
+		problems, notes, info.Level = nil, append(notes, problems...), ""
+	}
+	if s.Wants.Files && info.Level == config.LevelSandboxed {
+		notes = append(notes, fmt.Errorf("it asks for your files, and gets none; to give it the project's, add to claw.yaml: sandbox: {%s: workspace}", s.Name))
+	}
+	for list, errs := range map[*[]string][]error{&info.Problems: problems, &info.Notes: notes} {
+		for _, err := range errs {
+			*list = append(*list, err.Error())
+		}
+	}
+	return info
+}

@@ -1,0 +1,72 @@
+package skills
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"claw/gateway/install/settings"
+	"claw/policies/document"
+)
+
+// readFrontmatter reads the head of SKILL.md. Hosts take much that is not quite
+// YAML, so if it is not, each key is mended on its own.
+func readFrontmatter(file string, text []byte) (doc document.Document, warnings []error, err error) {
+	// The opening --- stays, so that lines keep their numbers.
+	front := regexp.MustCompile(`\A\s*---[ \t]*\n(?s:.*?\n)??---[ \t]*(?:\n|\z)`).Find(text)
+	if front == nil {
+		return doc, nil, fmt.Errorf("%s:1: there is no frontmatter; start the file with name and description between two --- lines", file)
+	}
+	yaml := string(front[:bytes.LastIndex(front, []byte("---"))])
+	if doc, err = parseYAML(file, yaml); err == nil {
+		return doc, nil, nil
+	}
+	starts := regexp.MustCompile(`(?m)^([A-Za-z_][\w-]*):(?:[ \t]|$)`).FindAllStringSubmatchIndex(yaml, 1000)
+	for i, at := range slices.Backward(starts) {
+		end := len(yaml)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		key, block := yaml[at[2]:at[3]], yaml[at[0]:end]
+		if _, err := parseYAML(file, block); err == nil || slices.Contains(strictKeys, key) {
+			continue
+		}
+		value, ok := mend(key, yaml[at[1]:end])
+		if !ok {
+			warnings = append(warnings, fmt.Errorf("%s:%d: %s is neither YAML nor JSON5, so claw cannot check what it requires; mend its brackets and quotes",
+				file, 1+strings.Count(yaml[:at[0]], "\n"), key))
+		}
+		yaml = yaml[:at[0]] + key + ": " + value + strings.Repeat("\n", strings.Count(block, "\n")) + yaml[end:]
+	}
+	doc, err = parseYAML(file, yaml)
+	return doc, warnings, err
+}
+
+// strictKeys say what runs or what it may do, and are never guessed at.
+var strictKeys = []string{"input_schema", "entry", "network", "permission", "require_env"}
+
+func parseYAML(file, text string) (document.Document, error) {
+	docs, err := document.ParseYAML(file, []byte(text))
+	return document.One(file, docs, err)
+}
+
+// mend returns a value as JSON: metadata is read as JSON5, and all else as text.
+func mend(key, value string) (string, bool) {
+	var mended any = strings.Join(strings.Fields(value), " ")
+	if text, _ := mended.(string); len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
+		mended = text[1 : len(text)-1]
+	}
+	if key == "metadata" {
+		doc, err := settings.ParseJSON(value)
+		if err != nil {
+			return "null", false
+		}
+		mended = doc.Get()
+	}
+	text, err := json.Marshal(mended)
+	return string(text), err == nil
+}

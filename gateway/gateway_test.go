@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"claw/gateway"
 	"claw/gateway/app"
 	"claw/gateway/approvals"
@@ -235,4 +237,30 @@ func TestSessionState(t *testing.T) {
 	other := fetch("http://8.8.8.8:82")
 	other.Session = "other"
 	f.expect(other, call.Allow)
+}
+
+// A dialer is a tool that asks for connections, all of which must be refused.
+type dialer []string
+
+func (urls dialer) Run(ctx context.Context, job gateway.Job) (jsontext.Value, error) {
+	var refusals []string
+	for _, url := range urls {
+		_, err := job.Dial(ctx, "GET", url, nil)
+		refusals = append(refusals, err.Error())
+	}
+	return nil, errors.New(strings.Join(refusals, "\n"))
+}
+
+func TestConnectionsAreJudgedByTheirAddress(t *testing.T) {
+	f := start(t, config.Home(t.TempDir()), "", `deny contains "No." if input.url.host == "secret.example"`)
+	ruling := f.Judge(t.Context(), gateway.Request{Call: call.Call{Tool: "fetch"}})
+	_, failure := f.Run(t.Context(), ruling, dialer{"http://inside.example", "http://meta.example", "http://secret.example", "http://0x7f.1"}, t.Logf)
+	for _, want := range []string{"inside.example (10.0.0.5), which is an internal", "metadata service", "No.", "127.0.0.1, which is an internal"} {
+		if !strings.Contains(failure.Message, want) {
+			t.Errorf("%q is missing from %s", want, failure.Message)
+		}
+	}
+	if slices.Contains(f.dns.asked, "secret.example") {
+		t.Error("a denied name was looked up")
+	}
 }

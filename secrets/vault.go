@@ -230,14 +230,26 @@ func (v *Vault) keepRenewing(client *api.Client) {
 	if v.stopRenewing != nil {
 		v.stopRenewing()
 	}
-	watcher, err := client.NewLifetimeWatcher(&api.LifetimeWatcherInput{
-		Secret: &api.Secret{Auth: &api.SecretAuth{ClientToken: client.Token(), Renewable: true}}, RenewBehavior: api.RenewBehaviorErrorOnErrors,
-	})
-	if err == nil {
-		go watcher.Start()
-		v.stopRenewing = watcher.Stop
-		runtime.AddCleanup(v, (*api.LifetimeWatcher).Stop, watcher)
-	}
+	ctx, stop := context.WithCancel(context.Background())
+	v.stopRenewing = stop
+	runtime.AddCleanup(v, func(stop context.CancelFunc) { stop() }, stop)
+	go func() {
+		for pause := time.Duration(0); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+			reply, err := client.Auth().Token().RenewSelfWithContext(ctx, 0)
+			if refusal, ok := errors.AsType[*api.ResponseError](err); ok && refusal.StatusCode < http.StatusInternalServerError {
+				return
+			}
+			pause = vaultTimeout // while Vault is out of reach
+			if life, _ := reply.TokenTTL(); life > 0 {
+				pause = life / 2
+			}
+		}
+	}()
 }
 
 func (v *Vault) logIn(ctx context.Context, client *api.Client) (token string, err error) {

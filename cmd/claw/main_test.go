@@ -110,7 +110,7 @@ func TestReadmeWalkThrough(t *testing.T) {
 	shell.Dir, shell.Env = testenv.Root(), []string{"PATH=" + python(t), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, _ := shell.CombinedOutput()
 	story := `(?s)held: .*127.0.0.1, which is an internal address.*approved: server_health.*"status":200,"ok":true.*held: ` +
-		`.*require_approval.*approved.*allow.*outcome ok.*require_approval.*ok: 5 records`
+		`.*require_approval.*approved.*allow.*outcome ok.*require_approval.*ok: 6 records`
 	if !regexp.MustCompile(story).Match(output) || strings.Contains(string(output), "WRONG") {
 		t.Errorf("the walk-through went otherwise:\n%s", output)
 	}

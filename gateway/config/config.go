@@ -95,6 +95,7 @@ func Load(home Home, file string) (*Config, error) {
 		}
 	}
 	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
+	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
 	c.Approvals.Expire = cmp.Or(c.Approvals.Expire, Duration(15*time.Minute))
 	c.Approvals.Wait = cmp.Or(c.Approvals.Wait, Duration(50*time.Second))
 	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile, &c.Vault.JWTFile, &c.Keyring.PasswordFile} {

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -43,7 +42,7 @@ func (s *Sandbox) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 // SandboxOf returns a skill's terms: its own, then those under *, then the defaults.
 func (c *Config) SandboxOf(skill string) Sandbox {
 	s, all := c.Sandbox[skill], c.Sandbox["*"]
-	s.Level, s.Timeout = cmp.Or(s.Level, all.Level, LevelSandboxed), cmp.Or(s.Timeout, all.Timeout, c.SkillTimeout, Duration(45*time.Second))
+	s.Level, s.Timeout = cmp.Or(s.Level, all.Level, LevelSandboxed), cmp.Or(s.Timeout, all.Timeout, c.SkillTimeout)
 	s.MemoryMB, s.Processes, s.Retries = cmp.Or(s.MemoryMB, all.MemoryMB, 1024), cmp.Or(s.Processes, all.Processes, 64), cmp.Or(s.Retries, all.Retries)
 	if s.Hosts == nil {
 		s.Hosts = all.Hosts

@@ -121,6 +121,7 @@ func (s *Skill) loadMarkdown(file string) error {
 	var front struct {
 		Name        any            `json:"name"`
 		Description any            `json:"description"`
+		Summary     any            `json:"summary"`
 		Schema      jsontext.Value `json:"input_schema"`
 		Entry       string         `json:"entry"`
 		Network     hostList       `json:"network"`
@@ -131,7 +132,7 @@ func (s *Skill) loadMarkdown(file string) error {
 	if err := s.doc.DecodeKnown(&front); err != nil {
 		return err
 	}
-	s.Description, s.Wants.Variables, s.Wants.Hosts = plain(front.Description), front.RequireEnv, front.Network.patterns
+	s.Description, s.Wants.Variables, s.Wants.Hosts = cmp.Or(plain(front.Description), plain(front.Summary)), front.RequireEnv, front.Network.patterns
 	s.Wants.permit(front.Permission)
 	s.Wants.require(front.Metadata)
 	if err := s.setName(plain(front.Name)); err != nil {

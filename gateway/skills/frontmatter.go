@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -54,19 +55,19 @@ func parseYAML(file, text string) (document.Document, error) {
 	return document.One(file, docs, err)
 }
 
-// mend returns a value as JSON: metadata is read as JSON5, and all else as text.
+// mend returns a value on one line: metadata is read as JSON5, and all else as text.
 func mend(key, value string) (string, bool) {
-	var mended any = strings.Join(strings.Fields(value), " ")
-	if text, _ := mended.(string); len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
-		mended = text[1 : len(text)-1]
-	}
-	if key == "metadata" {
-		doc, err := settings.ParseJSON(value)
-		if err != nil {
-			return "null", false
+	if key != "metadata" {
+		text := strings.Join(strings.Fields(value), " ")
+		if len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
+			text = text[1 : len(text)-1]
 		}
-		mended = doc.Get()
+		return strconv.QuoteToASCII(text), true // YAML knows Go's escapes
 	}
-	text, err := json.Marshal(mended)
+	doc, err := settings.ParseJSON(value)
+	if err != nil {
+		return "null", false
+	}
+	text, err := json.Marshal(doc.Get())
 	return string(text), err == nil
 }

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"cmp"
 	"net"
 	"os"
 	"os/exec"
@@ -38,15 +39,16 @@ func Root() string {
 	return filepath.Join(file, "..", "..", "..")
 }
 
-// Data reads a file of public data, which lies outside the repository: in
-// $CLAW_TEST_DATA, or else ../shared/data. The test skips without it.
+// DataPath is where public data lies, outside the repository: in $CLAW_TEST_DATA,
+// or else ../shared/data.
+func DataPath(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("CLAW_TEST_DATA"), filepath.Join(Root(), "..", "shared", "data")), name)
+}
+
+// Data reads a file of public data. The test skips without it.
 func Data(t testing.TB, name string) []byte {
 	t.Helper()
-	dir := os.Getenv("CLAW_TEST_DATA")
-	if dir == "" {
-		dir = filepath.Join(Root(), "..", "shared", "data")
-	}
-	text, err := os.ReadFile(filepath.Join(dir, name))
+	text, err := os.ReadFile(DataPath(name))
 	if err != nil {
 		t.Skipf("the public data is absent: %v", err)
 	}

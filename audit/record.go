@@ -45,6 +45,8 @@ const (
 	// EventStart and EventStop are a gateway's.
 	EventStart = "start"
 	EventStop  = "stop"
+	// EventNotify is a message about new requests, sent or failed.
+	EventNotify = "notify"
 	// EventToken is a token that was created or revoked.
 	EventToken = "token"
 	// EventRepair keeps the bytes of a record that a crash cut short.

@@ -183,7 +183,7 @@ func (g *Gateway) session(tx *state.Tx, c call.Call) (call.State, error) {
 
 // approve replaces a hold with the person's answer, if there is one.
 func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
-	claim, err := approvals.NewClaim(ruling.ID, ruling.Facts, ruling.Decision)
+	claim, err := newClaim(ruling.ID, ruling.Facts, ruling.Decision)
 	if err != nil {
 		return err
 	}

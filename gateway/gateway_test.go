@@ -153,7 +153,8 @@ func TestAnApprovalIsBoundToItsCall(t *testing.T) {
 func TestRequestsExpire(t *testing.T) {
 	f := fresh(t, "approvals: {expire: 50ms}", "")
 	held := f.expect(fetch("http://10.0.0.1"), call.RequireApproval)
-	if ruling := f.Wait(t.Context(), gateway.Request{Call: fetch("http://10.0.0.1")}, held); ruling.Verdict != call.Deny {
+	current, patient := func() (*gateway.Gateway, error) { return f.Gateway, nil }, func(gateway.Ruling) context.Context { return t.Context() }
+	if _, ruling := gateway.JudgeAndWait(t.Context(), f.desk, current, gateway.Request{Call: fetch("http://10.0.0.1")}, patient); ruling.Verdict != call.Deny {
 		t.Errorf("an unanswered call got %s", ruling.Verdict)
 	}
 	if _, _, err := f.desk.Answer(t.Context(), held.Approval.ID, approvals.Answer{Approve: true}); err == nil || !strings.Contains(err.Error(), "expired") {

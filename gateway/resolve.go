@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"claw/gateway/approvals"
 	"claw/gateway/state"
 	"claw/policies/actions/address"
 	"claw/policies/call"
@@ -49,7 +48,7 @@ func (g *Gateway) resolveNames(ctx context.Context, r Request, ruling *Ruling) e
 		if decision = g.Policy.Decide(ctx, *facts, before); decision.Verdict != call.RequireApproval {
 			return nil
 		}
-		claim, err := approvals.NewClaim(ruling.ID, *facts, decision)
+		claim, err := newClaim(ruling.ID, *facts, decision)
 		if err == nil {
 			approved, err = claim.Covered(tx)
 		}

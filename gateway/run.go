@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/audit"
-	"claw/gateway/approvals"
 	"claw/policies/actions"
 	"claw/policies/actions/address"
 	"claw/policies/call"
@@ -68,26 +67,6 @@ func Failed(code, format string, args ...any) error {
 	return &Failure{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Wait waits for the answer to a held call and judges the call again. If ctx
-// ends first, the call is still held.
-func (g *Gateway) Wait(ctx context.Context, r Request, held Ruling) Ruling {
-	r.ID = held.ID
-	for held.Verdict == call.RequireApproval {
-		answered, err := approvals.Desk{DB: g.DB, Log: g.Log}.Wait(ctx, held.Approval.ID)
-		if ctx.Err() != nil {
-			break
-		}
-		if err == nil && answered.Status == approvals.Expired {
-			err = fmt.Errorf("nobody answered request %s in time; repeat the call to ask again", answered.ID)
-		}
-		if err != nil {
-			return Refuse(g.Log, r.ID, held.Facts.Call, err)
-		}
-		held = g.Judge(ctx, r)
-	}
-	return held
-}
-
 // Run gives an allowed call its secrets, runs it, and records the outcome. The
 // result, the failure and what goes to warn are scrubbed.
 func (g *Gateway) Run(ctx context.Context, ruling Ruling, tool Runner, warn func(format string, args ...any)) (jsontext.Value, *Failure) {
@@ -111,11 +90,11 @@ func (g *Gateway) Run(ctx context.Context, ruling Ruling, tool Runner, warn func
 }
 
 func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner, log func(string)) (jsontext.Value, *Failure) {
-	fail := func(code string, err error) (jsontext.Value, *Failure) {
+	fail := func(code string, err error) *Failure {
 		if known, ok := errors.AsType[*Failure](err); ok {
 			code = known.Code
 		}
-		return nil, &Failure{code, g.Keeper.Scrubber.Scrub(err.Error()), ruling.ID}
+		return &Failure{code, g.Keeper.Scrubber.Scrub(err.Error()), ruling.ID}
 	}
 	// Only what the rules have seen as a secret action is fetched.
 	refs := map[string]secrets.Ref{}
@@ -126,7 +105,7 @@ func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner, log func(
 	}
 	values, release, err := g.Keeper.Borrow(ctx, refs)
 	if err != nil {
-		return fail(Unavailable, err)
+		return nil, fail(Unavailable, err)
 	}
 	defer func() {
 		if err := release(); err != nil {
@@ -136,7 +115,7 @@ func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner, log func(
 	if len(values) > 0 {
 		used := audit.Entry{Event: audit.EventSecret, CallID: ruling.ID, Tool: ruling.Facts.Call.Name(), Secrets: slices.Sorted(maps.Keys(values))}
 		if err := g.Log.Append(used); err != nil {
-			return fail(Unavailable, err)
+			return nil, fail(Unavailable, err)
 		}
 	}
 	out := &egress{Gateway: g, call: ruling, log: log, pass: ruling.Pass()}
@@ -146,7 +125,7 @@ func (g *Gateway) run(ctx context.Context, ruling Ruling, tool Runner, log func(
 		result, err = g.Keeper.Scrubber.ScrubJSON(result)
 	}
 	if err != nil {
-		return fail(ToolFailed, err)
+		return nil, fail(ToolFailed, err)
 	}
 	return result, nil
 }

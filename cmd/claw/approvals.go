@@ -16,7 +16,7 @@ import (
 
 func (c *cli) approvalsCommand() *cobra.Command {
 	return group("approvals", "Answer the calls that wait for a person",
-		c.listApprovals(), c.showApproval(), c.answerCommand(true), c.answerCommand(false), c.grantCommand(), c.listGrants(), c.revokeCommand())
+		c.listApprovals(), c.showApproval(), c.answerCommand(true), c.answerCommand(false), c.grantCommand(), c.listGrants(), c.revokeCommand(), c.watchCommand())
 }
 
 func (c *cli) listApprovals() *cobra.Command {

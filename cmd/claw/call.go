@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"claw/gateway"
@@ -48,18 +47,6 @@ func (f callFlags) call(tool, cwd string, schema *actions.Schema) (call.Call, er
 	return c, schema.SetParams(c.Args, f.params)
 }
 
-// A callReply is what claw call --json prints.
-type callReply struct {
-	ID       string           `json:"id"`
-	Verdict  call.Verdict     `json:"decision"`
-	Reason   string           `json:"reason"`
-	Rules    []string         `json:"rules"`
-	Approval string           `json:"approval,omitzero"`
-	Result   jsontext.Value   `json:"result,omitzero"`
-	Error    string           `json:"error,omitzero"`
-	Failure  *gateway.Failure `json:"failure,omitzero"`
-}
-
 func (c *cli) callCommand() *cobra.Command {
 	var flags callFlags
 	var wait, dryRun bool
@@ -91,7 +78,7 @@ approved it, repeat the call.`,
 			if err != nil {
 				return err
 			}
-			return c.finishCall(ctx, g, judge(ctx, g, request, wait), tool)
+			return c.finishCall(ctx, g, judge(ctx, a, g, request, wait), tool)
 		}),
 	}
 	flags.add(cmd)
@@ -115,12 +102,20 @@ func exitFor(verdict call.Verdict) error {
 	return map[call.Verdict]error{call.Deny: exitError{code: exitDenied}, call.RequireApproval: exitError{code: exitWaiting}}[verdict]
 }
 
-func judge(ctx context.Context, g *gateway.Gateway, request gateway.Request, wait bool) gateway.Ruling {
-	ruling := g.Judge(ctx, request)
-	if ruling.Verdict == call.RequireApproval && wait {
-		warn("%s", stopMessage(ruling))
-		return g.Wait(ctx, request, ruling)
-	}
+// judge announces a held call, since no gateway may be running to do that.
+func judge(ctx context.Context, a *app.App, g *gateway.Gateway, request gateway.Request, wait bool) gateway.Ruling {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	_, ruling := gateway.JudgeAndWait(ctx, a.Desk(), func() (*gateway.Gateway, error) { return g, nil }, request, func(held gateway.Ruling) context.Context {
+		if wait {
+			warn("%s", stopMessage(held))
+			go app.KeepAnnouncing(waiting, func() *app.App { return a })
+		} else {
+			a.Notifier().Flush(ctx)
+			stop()
+		}
+		return waiting
+	})
 	return ruling
 }
 
@@ -132,17 +127,12 @@ func stopMessage(ruling gateway.Ruling) string {
 }
 
 func (c *cli) finishCall(ctx context.Context, g *gateway.Gateway, ruling gateway.Ruling, tool gateway.Runner) error {
-	reply := callReply{ID: ruling.ID, Verdict: ruling.Verdict, Reason: ruling.Reason, Rules: ruling.Rules}
+	reply := g.Finish(ctx, ruling, tool, warn)
 	exit, message := exitFor(ruling.Verdict), stopMessage(ruling)
-	switch _, misfit := errors.AsType[actions.ArgumentError](ruling.Err); {
-	case misfit:
+	if _, misfit := errors.AsType[actions.ArgumentError](ruling.Err); misfit {
 		exit, message, reply.Error = exitError{code: exitUsage}, "error: "+ruling.Reason, ruling.Reason
-	case ruling.Verdict == call.RequireApproval:
-		reply.Approval = ruling.Approval.ID
-	case ruling.Verdict == call.Allow:
-		if reply.Result, reply.Failure = g.Run(ctx, ruling, tool, warn); reply.Failure != nil {
-			exit, message, reply.Error = exitError{code: exitFailed}, "error: "+reply.Failure.Message, reply.Failure.Message
-		}
+	} else if reply.Failure != nil {
+		exit, message = exitError{code: exitFailed}, "error: "+reply.Error
 	}
 	if c.json {
 		c.out.json(reply)

@@ -103,7 +103,7 @@ func (c *cli) root() *cobra.Command {
 	root := group("claw", "Judge an AI agent's tool calls by Rego rules: allow, deny or ask a person",
 		c.initCommand(), c.policyCommand(), c.callCommand(), c.approvalsCommand(), c.auditCommand(), c.secretCommand(),
 		c.installCommand(true), c.installCommand(false), c.doctorCommand(), c.hookCommand(), c.serveCommand(), c.stopCommand(),
-		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand())
+		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand(), c.consoleCommand())
 	root.Long = root.Short + ".\n\nExit codes: 0 done, 1 failed, 2 usage or configuration, 3 denied, 4 waiting for approval."
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

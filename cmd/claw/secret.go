@@ -63,7 +63,9 @@ func (c *cli) importSecrets() *cobra.Command {
 			variables, err := secrets.ParseDotenv(args[0], string(text))
 			for _, v := range variables {
 				secret := a.Secret(v.Name)
-				if v.Value == "" || !secret.Configured && !secrets.IsKey(v.Name, v.Value) { // or a word such as production would be scrubbed everywhere
+				if secret.From.Source == "env" {
+					c.report(map[string]any{"name": v.Name, "stored": false}, "left out %s, which claw.yaml takes from the environment; change its from to keyring:%[1]s first", v.Name)
+				} else if v.Value == "" || !secret.Configured && !secrets.IsKey(v.Name, v.Value) { // or a word such as production would be scrubbed everywhere
 					c.report(map[string]any{"name": v.Name, "stored": false}, "left out %s, which does not look like a key; if it is one, use: claw secret set %[1]s", v.Name)
 				} else if err := a.Keeper.Set(cmd.Context(), secret.Name, secret.From, v.Value); err != nil {
 					return failed(err)

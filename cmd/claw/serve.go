@@ -1,13 +1,18 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"claw/gateway/app"
 	"claw/gateway/config"
@@ -60,7 +65,7 @@ func (c *cli) serveCommand() *cobra.Command {
 		Short: "Run the warm gateway",
 		Long: `Run the gateway that claw-hook talks to. It reloads changed rules and settings
 before the next call. Hooks start one themselves, so run this only to give it your
-environment, to keep it under a service manager, or to serve MCP over HTTP.`,
+environment, to keep it under a service manager, or to serve MCP and the API over HTTP.`,
 		Args: operands(0, 0),
 		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			ctx, stop := interruptible(cmd)
@@ -75,22 +80,55 @@ environment, to keep it under a service manager, or to serve MCP over HTTP.`,
 			if s.Listen, s.Workspace, s.Warn = listen, config.Absolute(workspace), warn; !forHooks && listen != "" {
 				var err error
 				if s.HTTP, err = net.Listen("tcp", listen); err == nil {
-					warn("MCP is served at http://%s/mcp; its clients need a token from: claw token create NAME", s.HTTP.Addr())
+					warn("MCP and the API are at http://%s, for tokens from claw token create; for the console, run: claw console", s.HTTP.Addr())
 				} else if cmd.Flags().Changed("listen") {
-					return fmt.Errorf("%w; give --listen a free address, such as %s", err, server.DefaultListen)
+					return fmt.Errorf("%w; give --listen a free address, such as %s", err, config.DefaultListen)
 				} else {
-					warn("MCP is not served over HTTP: %v; give --listen a free address", err)
+					warn("nothing is served over HTTP: %v; give --listen a free address", err)
 				}
 			}
 			return failed(s.Serve(ctx))
 		}),
 	}
-	cmd.Flags().StringVar(&listen, "listen", server.DefaultListen, "the `address` for MCP over HTTP; empty for none")
+	cmd.Flags().StringVar(&listen, "listen", config.DefaultListen, "the `address` for MCP, the API and the console; empty for none")
 	cmd.Flags().StringVar(&workspace, "workspace", ".", "the project's `folder`, for calls over HTTP")
 	cmd.Flags().BoolVar(&forHooks, "for-hooks", false, "started by claw-hook, which passes the lock")
 	cmd.Flags().Var(&idle, "idle", "with --for-hooks, end after this long without a call")
 	cmd.Flags().Lookup("for-hooks").Hidden, cmd.Flags().Lookup("idle").Hidden = true, true
 	return cmd
+}
+
+func (c *cli) consoleCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "console", Short: "Open the web console, with a link that works once", Args: operands(0, 0),
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+			address := server.Address(stores.Home, c.config)
+			open := func() error {
+				link, err := server.ConsoleLink(address)
+				if err != nil {
+					return err
+				}
+				if c.report(map[string]string{"url": link}, "%s", link); term.IsTerminal(stdinFD) && !c.json {
+					_ = exec.Command(cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), link).Start() // the link has been printed
+				}
+				return c.out.flush()
+			}
+			if err := open(); !errors.Is(err, wire.ErrNoGateway) {
+				return failed(err)
+			}
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			opened := make(chan error, 1)
+			s := server.Server{Live: &app.Live{Stores: stores, File: address.Config, Records: true}, Idle: time.Hour, Warn: warn, Ready: func(string) {
+				warn("no gateway was running, so this is one until you press Ctrl-C")
+				go func() { opened <- open() }()
+			}}
+			if err := s.Serve(ctx); err != nil {
+				return failed(err)
+			}
+			return failed(<-opened)
+		}),
+	}
 }
 
 func (c *cli) stopCommand() *cobra.Command {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,25 +11,27 @@ import (
 )
 
 func (c *cli) tokenCommand() *cobra.Command {
+	var role string
 	create := &cobra.Command{
-		Use: "create NAME", Short: "Print a new token for the agent NAME; it is shown only once", Args: operands(1, 1),
+		Use: "create NAME", Short: "Print a new token for NAME; it is shown only once", Args: operands(1, 1),
 		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			if args[0] == "" {
-				return errors.New("give the token its agent's name")
+				return errors.New("give the token its holder's name")
 			}
 			var value string
-			err := changeToken(cmd, stores, "Created", args[0], func(tx *state.Tx) (err error) {
-				if value, err = tx.CreateToken(args[0]); err != nil {
+			err := changeToken(cmd, stores, "Created", args[0]+" as "+role, func(tx *state.Tx) (err error) {
+				if value, err = tx.CreateToken(args[0], role); err != nil {
 					return err
 				}
 				return stores.Scrubber.Remember("CLAW_TOKEN", value)
 			})
 			if err == nil {
-				c.report(map[string]string{"name": args[0], "token": value}, "%s", value)
+				c.report(map[string]string{"name": args[0], "role": role, "token": value}, "%s", value)
 			}
 			return err
 		}),
 	}
+	create.Flags().StringVar(&role, "role", state.RoleAgent, "agent, approver or auditor")
 	revoke := &cobra.Command{
 		Use: "revoke NAME", Short: "End a token", Args: operands(1, 1),
 		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
@@ -47,13 +48,13 @@ func (c *cli) tokenCommand() *cobra.Command {
 			return failed(stores.DB.Do(cmd.Context(), func(tx *state.Tx) error {
 				tokens, err := tx.Tokens()
 				for _, token := range tokens {
-					c.report(token, "%s  %s", token.Created.Format(time.DateTime), token.Name)
+					c.report(token, "%s  %-8s  %s", stamp(token.Created), token.Role, token.Name)
 				}
 				return err
 			}))
 		}),
 	}
-	return group("token", "Manage the tokens of agents that call over HTTP", create, list, revoke)
+	return group("token", "Manage the tokens for MCP over HTTP, and for the API", create, list, revoke)
 }
 
 // changeToken makes a change only if it can be recorded.

@@ -33,7 +33,11 @@ func (d Desk) List(ctx context.Context, all bool) (rows []Approval, err error) {
 		return nil, nil
 	}
 	err = d.DB.Do(ctx, func(tx *state.Tx) error {
-		rows, err = selectApprovals(tx, `$1 OR status = $2 AND expires_at > $3 ORDER BY created_at`, all, Pending, time.Now().UnixMilli())
+		if all {
+			rows, err = selectApprovals(tx, `TRUE ORDER BY created_at`)
+		} else {
+			rows, err = selectApprovals(tx, `status = $1 AND expires_at > $2 ORDER BY created_at`, Pending, time.Now().UnixMilli())
+		}
 		return err
 	})
 	return rows, err
@@ -132,7 +136,7 @@ func (d Desk) Grant(ctx context.Context, prefix, by string, lasting Lasting) (a 
 
 // Wait returns once a request is no longer pending.
 func (d Desk) Wait(ctx context.Context, id string) (Approval, error) {
-	ticker := time.NewTicker(40 * time.Millisecond)
+	ticker := time.NewTicker(25 * time.Millisecond)
 	defer ticker.Stop()
 	for {
 		if a, err := d.Get(ctx, id); err != nil || a.Status != Pending {

@@ -25,6 +25,9 @@ import (
 	"claw/secrets"
 )
 
+// DefaultListen is on loopback, at a port that the built-in rules keep agents' tools from.
+const DefaultListen = "127.0.0.1:7717"
+
 // Config is claw.yaml, with its defaults filled in and its paths resolved.
 type Config struct {
 	Policies        document.List[string]          `json:"policies"`
@@ -73,7 +76,10 @@ type Keyring struct {
 type Approvals struct {
 	Expire Duration `json:"expire"`
 	// Wait is how long a held MCP call stays open. Many clients give up after a minute.
-	Wait Duration `json:"wait"`
+	Wait   Duration  `json:"wait"`
+	Notify []Channel `json:"notify" validate:"dive"`
+	// Console is the address that notifications link to.
+	Console string `json:"console" validate:"omitempty,http_url"`
 }
 
 // Load reads the configuration in file, or else in home, where it may be missing.
@@ -90,12 +96,13 @@ func Load(home Home, file string) (*Config, error) {
 		if err := c.doc.Decode(c); err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(validate(c), c.checkServers()); err != nil {
+		if err := cmp.Or(validate(c), c.checkServers(), c.checkChannels()); err != nil {
 			return nil, err
 		}
 	}
 	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
 	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
+	c.Approvals.Console = cmp.Or(c.Approvals.Console, "http://"+DefaultListen+"/console/")
 	c.Approvals.Expire = cmp.Or(c.Approvals.Expire, Duration(15*time.Minute))
 	c.Approvals.Wait = cmp.Or(c.Approvals.Wait, Duration(50*time.Second))
 	for _, path := range []*string{&c.Vault.CACert, &c.Vault.TokenFile, &c.Vault.SecretIDFile, &c.Vault.JWTFile, &c.Keyring.PasswordFile} {

@@ -90,6 +90,13 @@ func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding 
 	if g.Observe {
 		findings = append(findings, problem("remove mode: observe from "+a.Config.File, "NOTHING IS ENFORCED: in observe mode, verdicts are only recorded"))
 	}
+	failures, err := a.Notifier().Failures(ctx)
+	if err != nil {
+		failures = []string{err.Error()}
+	}
+	for _, failure := range failures {
+		findings = append(findings, problem("check that entry; claw keeps trying while a request waits", "%s", failure))
+	}
 	for _, check := range a.CheckSecrets(ctx, nil) {
 		if !check.OK {
 			findings = append(findings, note("", "%s", check.Error))

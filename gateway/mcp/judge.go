@@ -3,11 +3,11 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"claw/gateway"
 	"claw/gateway/approvals"
-	"claw/policies/call"
 )
 
 const progressInterval = 2 * time.Second
@@ -18,43 +18,44 @@ func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request, gues
 	if err != nil {
 		return nil, gateway.Refuse(b.Log, gateway.NewCallID(), r.Call, err)
 	}
-	r = setup.Gateway.Redeem(r, guessedName)
-	ruling := setup.Gateway.Judge(ctx, r)
-	for deadline := time.Now().Add(setup.Wait); ruling.Verdict == call.RequireApproval && b.await(ctx, x, ruling, deadline); {
-		// The policy may have changed while the person thought.
-		if setup, err = b.Current(); err != nil {
-			return nil, gateway.Refuse(b.Log, ruling.ID, r.Call, err)
+	waiting, stop := context.WithCancel(ctx)
+	var reporting sync.WaitGroup
+	defer reporting.Wait()
+	defer stop()
+	first := setup.Gateway
+	current := func() (g *gateway.Gateway, err error) {
+		if g, first = first, nil; g != nil { // it has just been loaded
+			return g, nil
 		}
-		r.ID = ruling.ID
-		ruling = setup.Gateway.Judge(ctx, r)
+		later, err := b.Current()
+		return later.Gateway, err
 	}
-	return setup.Gateway, ruling
+	return gateway.JudgeAndWait(ctx, approvals.Desk{DB: b.DB, Log: b.Log}, current, first.Redeem(r, guessedName), func(held gateway.Ruling) context.Context {
+		x.passed()
+		reporting.Go(func() {
+			defer stop()
+			b.reportWaiting(waiting, x, held, time.After(setup.Wait))
+		})
+		return waiting
+	})
 }
 
-// await reports whether the person answered in time, and keeps the client from timing out meanwhile.
-func (b *Backend) await(ctx context.Context, x exchange, held gateway.Ruling, deadline time.Time) bool {
-	x.passed()
-	id, token := held.Approval.ID, x.meta("progressToken")
-	note := fmt.Sprintf("Waiting for approval: %s approvals approve %s", b.Command, id)
+// reportWaiting keeps the client from timing out, for as long as a call may wait.
+func (b *Backend) reportWaiting(ctx context.Context, x exchange, held gateway.Ruling, timeUp <-chan time.Time) {
+	token, note := x.meta("progressToken"), fmt.Sprintf("Waiting for approval: %s approvals approve %s", b.Command, held.Approval.ID)
 	b.warn(held.Facts.Call.Name(), note)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	answered := make(chan bool, 1)
-	go func() {
-		a, err := approvals.Desk{DB: b.DB, Log: b.Log}.Wait(ctx, id)
-		answered <- err == nil && a.Status != approvals.Expired
-	}()
 	for step := 1; ; step++ {
 		if token != nil { // it must grow, and leave room for the server's own
 			x.related(newMessage("method", "notifications/progress", "params", objectOf("progressToken", token, "progress", float64(step)/1e6, "message", note)))
 		}
 		select {
-		case inTime := <-answered:
-			return inTime && ctx.Err() == nil
-		case <-x.leaving:
-			return false
 		case <-time.After(progressInterval):
+			continue
+		case <-ctx.Done():
+		case <-x.leaving:
+		case <-timeUp:
 		}
+		return
 	}
 }
 

@@ -18,8 +18,9 @@ import (
 var (
 	curlSwitches = regexp.MustCompile(`^(-[sSfiIGg#N]+|--(silent|show-error|fail|fail-with-body|include|head|get|globoff|compressed|no-progress-meter|no-buffer))$`)
 	curlValued   = strings.Fields("-X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file " +
-		"-o --output -m --max-time --connect-timeout --retry -A --user-agent -w --write-out")
+		"-m --max-time --connect-timeout --retry -A --user-agent")
 	// curlCarriers map the options that may hold a secret to their names in a configuration file.
+	//nolint:gosec // only names
 	curlCarriers = map[string]string{"-H": "header", "--header": "header", "-u": "user", "--user": "user", "--oauth2-bearer": "oauth2-bearer"}
 	placeholder  = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
 )
@@ -58,10 +59,10 @@ func (b Bindings) readCurl(path string, args []string) (*curlCall, error) {
 			c.carriers = append(c.carriers, [2]string{curlCarriers[arg], args[i+1]})
 			i++
 			continue
-		case hasValue && (curlCarriers[arg] != "" || slices.Contains(curlValued, arg)):
+		case hasValue && takesSafely(arg, args[i+1]):
 			i++
 		case strings.HasPrefix(arg, "-") && arg != "--url" && !curlSwitches.MatchString(arg):
-			return nil, fmt.Errorf("curl's option %s could send %s elsewhere; leave it out, and write each value as a word of its own", call.Clip(arg), c.secrets[0])
+			return nil, fmt.Errorf("curl's option %s could send %s elsewhere; leave it out, write each value as a word of its own, and save output with >", call.Clip(arg), c.secrets[0])
 		case !strings.HasPrefix(arg, "-"):
 			if err := b.checkTarget(arg, c.secrets); err != nil {
 				return nil, err
@@ -72,6 +73,17 @@ func (b Bindings) readCurl(path string, args []string) (*curlCall, error) {
 		}
 	}
 	return c, nil
+}
+
+// takesSafely reports an option whose value cannot bring a reply to the disk unscrubbed.
+func takesSafely(option, value string) bool {
+	switch option {
+	case "-o", "--output":
+		return value == os.DevNull
+	case "-w", "--write-out":
+		return !strings.Contains(value, "%output") && !strings.HasPrefix(value, "@")
+	}
+	return curlCarriers[option] != "" || slices.Contains(curlValued, option)
 }
 
 func (b Bindings) checkTarget(target string, names []string) error {

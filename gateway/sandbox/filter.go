@@ -17,7 +17,8 @@ const (
 	ask   = unix.SECCOMP_RET_USER_NOTIF
 	deny  = unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)
 	// absent makes a library fall back to an older call.
-	absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	absent      = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	unsupported = unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
 	// ignore reports success, and does nothing.
 	ignore = unix.SECCOMP_RET_ERRNO
 )
@@ -56,10 +57,10 @@ var rules = slices.Concat(architectureRules, []rule{
 	{allow, []uint32{unix.SYS_PRLIMIT64}, []test{{0, whole, 0}}},
 
 	// Landlock does not cover files' attributes, nor at first their truncation.
-	{ignore, []uint32{
-		unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT,
-		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR,
-	}, nil},
+	{ask, chmodCalls, nil},
+	{absent, []uint32{unix.SYS_FCHMODAT2}, nil},
+	{ignore, []uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT}, nil},
+	{unsupported, []uint32{unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR}, nil},
 	{deny, []uint32{unix.SYS_OPENAT}, []test{{2, unix.O_ACCMODE | unix.O_TRUNC, unix.O_RDONLY | unix.O_TRUNC}}},
 	{deny, []uint32{unix.SYS_OPENAT}, has(2, unix.O_ACCMODE)},
 

@@ -14,16 +14,17 @@ var System = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /nix/store /dev/
 	/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/crypto-policies /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu`)
 
 // Installation is what a program outside the system's folders needs beside it:
-// never its whole prefix, which may be the home folder.
-func Installation(program string) (paths []string) {
+// never its whole prefix, and nothing of one that the person keeps their own files in.
+func Installation(program, home string) (paths []string) {
 	target, _ := filepath.EvalSymlinks(program) // a missing one fails when it is run
 	for _, file := range slices.Compact([]string{program, target}) {
 		if file == "" || strings.HasPrefix(file, "/usr/") {
 			continue
 		}
-		if paths = append(paths, file); filepath.Base(filepath.Dir(file)) == "bin" {
+		prefix := filepath.Join(file, "../..")
+		if paths = append(paths, file); filepath.Base(filepath.Dir(file)) == "bin" && prefix != home && prefix != filepath.Join(home, ".local") {
 			for _, part := range []string{"bin", "lib", "lib64", "ssl/cacert.pem", "ssl/openssl.cnf", "pyvenv.cfg"} {
-				paths = append(paths, filepath.Join(file, "../..", part))
+				paths = append(paths, filepath.Join(prefix, part))
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -24,12 +25,11 @@ const maxConnections = 256
 // The structures of seccomp_unotify(2).
 type (
 	question struct {
-		id          uint64
-		pid, _      uint32
-		call, _     uint32
-		_           uint64
-		fd, pointer uint64
-		_           [4]uint64
+		id      uint64
+		pid, _  uint32
+		call, _ uint32
+		_       uint64
+		args    [6]uint64
 	}
 	answer struct {
 		id    uint64
@@ -86,11 +86,14 @@ func (s *supervisor) run(ctx context.Context) {
 			continue // the caller has been interrupted
 		}
 		a := answer{id: q.id}
-		if q.call == unix.SYS_CONNECT {
+		switch {
+		case q.call == unix.SYS_CONNECT:
 			a.errno = -int32(s.connect(ctx, q))
-		} else if s.mayFork() {
+		case slices.Contains(chmodCalls, q.call):
+			a.errno = -int32(s.chmod(q))
+		case s.mayFork():
 			a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-		} else {
+		default:
 			a.errno = -int32(unix.EAGAIN)
 		}
 		_ = ioctl(s.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // likewise
@@ -102,29 +105,37 @@ func (s *supervisor) mayFork() bool {
 	if s.processes++; s.processes < s.Processes {
 		return true
 	}
-	s.processes = 0
+	// Orphans that have ended stay until the program does, and cost little.
+	const maxEnded = 4096
+	var ended int
 	entries, err := os.ReadDir("/proc")
+	s.processes = 0
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if group, _ := unix.Getpgid(pid); group == s.group {
-				s.processes++
-			}
+		pid, err := strconv.Atoi(entry.Name())
+		if group, _ := unix.Getpgid(pid); err != nil || group != s.group {
+			continue
+		}
+		// Only a process whose threads have all ended has no other task than itself.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		if tasks, _ := os.ReadDir("/proc/" + entry.Name() + "/task"); len(tasks) <= 1 && bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z")) {
+			ended++
+		} else {
+			s.processes++
 		}
 	}
-	return err == nil && s.processes < s.Processes
+	return err == nil && s.processes < s.Processes && ended < maxEnded
 }
 
 // connect swaps the program's socket for a connection to the proxy, if that is where it asks to go.
 //
 //nolint:gosec // as for run
 func (s *supervisor) connect(ctx context.Context, q question) unix.Errno {
-	var address [8]byte // the start of a sockaddr_in
-	_, err := unix.ProcessVMReadv(int(q.pid), []unix.Iovec{{Base: &address[0], Len: 8}}, []unix.RemoteIovec{{Base: uintptr(q.pointer), Len: 8}}, 0)
-	if err != nil || netip.AddrPortFrom(netip.AddrFrom4([4]byte(address[4:])), binary.BigEndian.Uint16(address[2:])).String() != proxyAddress {
+	address := q.memory(1, 8) // the start of a sockaddr_in
+	if len(address) < 8 || netip.AddrPortFrom(netip.AddrFrom4([4]byte(address[4:])), binary.BigEndian.Uint16(address[2:])).String() != proxyAddress {
 		return unix.ENETUNREACH
 	}
 	var flags uint32
-	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", q.pid, uint32(q.fd))) // without it, the scan fails
+	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", q.pid, uint32(q.args[0]))) // without it, the scan fails
 	if _, err := fmt.Sscanf(string(info[max(0, bytes.Index(info, []byte("flags:"))):]), "flags: %o", &flags); err != nil {
 		return unix.EBADF
 	}
@@ -141,7 +152,7 @@ func (s *supervisor) connect(ctx context.Context, q question) unix.Errno {
 		defer s.connections.Add(-1)
 		proxy(ctx, ours, s.Dial)
 	})
-	swap := injection{q.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(theirs.Fd()), uint32(q.fd), flags & unix.O_CLOEXEC}
+	swap := injection{q.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(theirs.Fd()), uint32(q.args[0]), flags & unix.O_CLOEXEC}
 	if unix.SetNonblock(int(swap.source), flags&unix.O_NONBLOCK != 0) != nil || ioctl(s.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &swap) != nil {
 		return unix.ECONNREFUSED
 	}

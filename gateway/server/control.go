@@ -15,8 +15,17 @@ import (
 	"claw/gateway/wire"
 )
 
-// statusHost asks for the gateway's status in place of a verdict.
-const statusHost = "(status)"
+// These ask for the gateway's status, or a link to its console, in place of a verdict.
+const statusHost, consoleHost = "(status)", "(console)"
+
+// ConsoleLink returns a link that signs a browser in, or wire.ErrNoGateway.
+func ConsoleLink(address wire.Gateway) (string, error) {
+	reply, err := address.Ask(wire.Request{Host: consoleHost}.Encode(), time.Now().Add(3*time.Second))
+	if err == nil && len(reply.Stdout) == 0 {
+		err = fmt.Errorf("%s; run claw stop, and try again", reply.Stderr)
+	}
+	return string(reply.Stdout), err
+}
 
 // Status is how a running gateway is.
 type Status struct {

@@ -11,73 +11,121 @@ import (
 	"strings"
 	"time"
 
+	"claw/gateway/api"
 	"claw/gateway/app"
+	"claw/gateway/config"
+	"claw/gateway/console"
 	"claw/gateway/mcp"
 	"claw/gateway/state"
+	"claw/gateway/wire"
 	"claw/policies/call"
 )
 
-// DefaultListen is on loopback, at a port that the built-in rules keep agents' tools from.
-const DefaultListen = "127.0.0.1:7717"
-
 type agentKey struct{}
 
-// serveHTTP serves MCP on a listener, until the returned function is called.
-func (s *Server) serveHTTP() (stop func()) {
-	handler := &mcp.Handler{Backend: s.Live.MCP(0, s.Warn), Caller: func(r *http.Request) call.Call {
+// A web is the gateway's side on HTTP: MCP, the API and the console.
+type web struct {
+	server  *http.Server
+	mcp     *mcp.Handler
+	console *console.Console
+	address net.Addr
+}
+
+func (s *Server) serveHTTP(listener net.Listener) *web {
+	w := &web{address: listener.Addr(), console: &console.Console{Live: s.Live, Used: s.touch}}
+	w.mcp = &mcp.Handler{Backend: s.Live.MCP(0, s.Warn), Caller: func(r *http.Request) call.Call {
 		agent, _ := r.Context().Value(agentKey{}).(string)
 		return call.Call{Host: "mcp", Agent: agent, User: app.User(), Cwd: s.Workspace}
 	}}
+	forAgents := s.gate(state.RoleAgent, func(out http.ResponseWriter, r *http.Request, token state.Token) {
+		w.mcp.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), agentKey{}, token.Name)))
+	})
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", handler)
-	mux.Handle("/mcp/", handler)
-	server := &http.Server{Handler: s.admit(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
+	mux.Handle("/mcp", forAgents)
+	mux.Handle("/mcp/", forAgents)
+	mux.Handle("/console/", w.console.Handler())
+	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
+	api.API{Live: s.Live, Workspace: s.Workspace, Warn: s.Warn}.Register(mux, s.gate)
+	w.server = &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		out.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := s.checkOrigin(r); err != nil {
+			api.Refuse(out, http.StatusForbidden, err.Error())
+		} else {
+			mux.ServeHTTP(out, r)
+		}
+	})}
 	go func() {
-		if err := server.Serve(s.HTTP); !errors.Is(err, http.ErrServerClosed) {
+		if err := w.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.stop(err)
 		}
 	}()
-	return func() {
-		_ = server.Close() // its listener is of no further use
-		handler.Close()
+	return w
+}
+
+func (s *Server) stopHTTP() {
+	s.webLock.Lock()
+	defer s.webLock.Unlock()
+	if s.web != nil {
+		_ = s.web.server.Close() // its listener is of no further use
+		s.web.mcp.Close()
 	}
 }
 
-// admit lets in only requests with a token, and none that a web page has made.
-func (s *Server) admit(next http.Handler) http.Handler {
+// consoleLink returns a link that signs in. A gateway that a hook started listens only from now on.
+func (s *Server) consoleLink() wire.Reply {
+	s.webLock.Lock()
+	defer s.webLock.Unlock()
+	for _, address := range []string{config.DefaultListen, "127.0.0.1:0"} {
+		if s.web != nil {
+			break
+		} else if listener, err := net.Listen("tcp", address); err == nil {
+			s.web = s.serveHTTP(listener)
+		}
+	}
+	if s.touch(); s.web == nil {
+		return wire.Reply{Stderr: []byte("the gateway cannot listen on loopback")}
+	}
+	address := strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(s.web.address.String())
+	return wire.Reply{Stdout: []byte("http://" + address + s.web.console.NewLink())}
+}
+
+// gate lets in only the requests with a token of one role.
+func (s *Server) gate(role string, next func(http.ResponseWriter, *http.Request, state.Token)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := s.checkOrigin(r); err != nil {
-			http.Error(w, "claw: "+err.Error(), http.StatusForbidden)
-			return
-		}
-		var agent string
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if err := s.Live.DB.Do(r.Context(), func(tx *state.Tx) (err error) {
-			agent, err = tx.TokenName(strings.TrimSpace(token))
+		var token state.Token
+		scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		switch err := s.Live.DB.Do(r.Context(), func(tx *state.Tx) (err error) {
+			token, err = tx.Token(strings.TrimSpace(value))
 			return err
-		}); err != nil {
+		}); {
+		case err != nil:
 			s.Warn("%v", err)
-			http.Error(w, "claw: tokens cannot be checked; see the gateway's output", http.StatusServiceUnavailable)
-			return
-		}
-		if agent == "" || !strings.EqualFold(scheme, "Bearer") {
+			api.Refuse(w, http.StatusServiceUnavailable, "tokens cannot be checked; see the gateway's output")
+		case token.Name == "" || !strings.EqualFold(scheme, "Bearer"):
 			w.Header().Set("WWW-Authenticate", `Bearer realm="claw"`)
-			http.Error(w, "claw: send Authorization: Bearer TOKEN, with one from: claw token create NAME", http.StatusUnauthorized)
-			return
+			api.Refuse(w, http.StatusUnauthorized, "send Authorization: Bearer TOKEN, with one from: claw token create NAME --role "+role)
+		case token.Role != role:
+			api.Refuse(w, http.StatusForbidden, fmt.Sprintf("this takes a token of the role %s, and yours is an %s's", role, token.Role))
+		default:
+			s.touch()
+			next(w, r, token)
 		}
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), agentKey{}, agent)))
 	})
 }
 
-// checkOrigin refuses a page's request, also one whose name has been rebound to this machine.
+// checkOrigin refuses another page's request, also one whose name has been rebound to this machine.
 func (s *Server) checkOrigin(r *http.Request) error {
-	host := (&url.URL{Host: r.Host}).Hostname()
+	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 	named, _, _ := net.SplitHostPort(s.Listen) // it has been listened on
-	if _, err := netip.ParseAddr(host); err != nil && !strings.EqualFold(host, "localhost") && !strings.EqualFold(host, named) {
+	public := &url.URL{}
+	if a := s.Live.Loaded(); a != nil {
+		public, _ = url.Parse(a.Config.Approvals.Console) // it has been validated
+	}
+	if _, err := netip.ParseAddr(host); err != nil && host != "localhost" && !strings.EqualFold(host, named) && !strings.EqualFold(host, public.Hostname()) {
 		return fmt.Errorf("the Host %q is not this gateway's; use its address, or give that name to --listen", host)
 	}
 	for _, origin := range r.Header.Values("Origin") {
-		if !strings.EqualFold(origin, "http://"+r.Host) {
+		if !strings.EqualFold(origin, "http://"+r.Host) && !strings.EqualFold(origin, "https://"+r.Host) {
 			return errors.New("requests from other origins are refused")
 		}
 	}

@@ -44,6 +44,8 @@ type Server struct {
 	lastCall atomic.Int64
 	waiting  atomic.Int32
 	stop     context.CancelCauseFunc
+	webLock  sync.Mutex
+	web      *web
 }
 
 // Address is where the gateway for a configuration is.
@@ -82,17 +84,17 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	defer s.stop(nil)
 	s.record(audit.EventStart, "The gateway started.")
 	_, _ = s.Live.Gateway() // a failure is recorded, and told to each call
+	if s.HTTP != nil {
+		s.web = s.serveHTTP(s.HTTP)
+	}
 	s.Ready(address.Socket())
 
-	stopHTTP := func() {}
-	if s.HTTP != nil {
-		stopHTTP = s.serveHTTP()
-	}
 	var work sync.WaitGroup
+	work.Go(func() { app.KeepAnnouncing(ctx, s.Live.Loaded) })
 	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
 	s.watch(ctx, address.Socket())
 	err = errors.Join(os.Remove(address.Socket()), listener.Close())
-	stopHTTP()
+	s.stopHTTP()
 	drained := make(chan struct{})
 	go func() { work.Wait(); close(drained) }()
 	select {
@@ -137,11 +139,13 @@ func listen(address wire.Gateway) (listener *net.UnixListener, err error) {
 
 var errOrphaned = errors.New("its socket was removed")
 
+func (s *Server) touch() { s.lastCall.Store(time.Now().UnixNano()) }
+
 // watch returns when the gateway should end.
 func (s *Server) watch(ctx context.Context, socket string) {
 	ticker := time.NewTicker(min(s.Idle, 2*time.Second))
 	defer ticker.Stop()
-	s.lastCall.Store(time.Now().UnixNano())
+	s.touch()
 	for {
 		select {
 		case <-ctx.Done():
@@ -190,11 +194,13 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 		reply = wire.Failure("", err.Error())
 	case request.Host == statusHost:
 		reply = s.status()
+	case request.Host == consoleHost:
+		reply = s.consoleLink()
 	case s.ForHooks && (s.binary.Changed() || request.Program != "" && request.Program != s.program && config.Real(request.Program) != s.program):
 		s.stop(errors.New("another claw takes over"))
 		return
 	default:
-		s.lastCall.Store(time.Now().UnixNano())
+		s.touch()
 		reply = s.hooks.Answer(ctx, request)
 	}
 	_, _ = conn.Write(reply.Encode()) // as for Close

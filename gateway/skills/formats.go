@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -49,6 +50,7 @@ func (s *Skill) load() (err error) {
 		if err = loaders[strings.ToLower(name)](s, filepath.Join(s.Dir, name)); s.Format != "" || i == 0 {
 			break
 		}
+		s.Warnings = append(s.Warnings, err)
 	}
 	return err
 }
@@ -71,15 +73,20 @@ func (h *hostEntry) UnmarshalJSON(text []byte) error {
 	if parts.Port != nil && parts.Port != "*" {
 		parts.Host += fmt.Sprint(":", parts.Port)
 	}
+	if port, isAny := strings.CutPrefix(parts.Host+":", "*:"); isAny {
+		number, err := strconv.Atoi(cmp.Or(strings.TrimSuffix(port, ":"), "0"))
+		*h = hostEntry(address.AnyHost(number))
+		return err
+	}
 	return (*address.Pattern)(h).UnmarshalText([]byte(parts.Host))
 }
 
-// A hostList is nil for true, or for a list with * in it.
+// A hostList is nil for true.
 type hostList struct{ patterns []address.Pattern }
 
 func (l *hostList) UnmarshalJSON(text []byte) error {
 	var entries document.List[hostEntry]
-	if string(text) == "true" || string(text) == "null" || strings.Contains(string(text), `"*"`) && !strings.Contains(string(text), `"port":"*"`) {
+	if string(text) == "true" || string(text) == "null" {
 		l.patterns = nil
 		return nil
 	} else if string(text) != "false" {
@@ -115,7 +122,8 @@ func (s *Skill) loadMarkdown(file string) error {
 	if err != nil {
 		return err
 	}
-	if s.doc, s.Warnings, err = readFrontmatter(file, text); err != nil {
+	doc, warnings, err := readFrontmatter(file, text)
+	if s.doc, s.Warnings = doc, append(s.Warnings, warnings...); err != nil {
 		return err
 	}
 	var front struct {
@@ -127,6 +135,7 @@ func (s *Skill) loadMarkdown(file string) error {
 		Network     hostList       `json:"network"`
 		RequireEnv  texts          `json:"require_env"`
 		Permission  texts          `json:"permission"`
+		Permissions jsontext.Value `json:"permissions"`
 		Metadata    jsontext.Value `json:"metadata"`
 	}
 	if err := s.doc.DecodeKnown(&front); err != nil {
@@ -134,6 +143,16 @@ func (s *Skill) loadMarkdown(file string) error {
 	}
 	s.Description, s.Wants.Variables, s.Wants.Hosts = cmp.Or(plain(front.Description), plain(front.Summary)), front.RequireEnv, front.Network.patterns
 	s.Wants.permit(front.Permission)
+	if permissions, found := s.doc.Member("permissions"); found && front.Permissions.Kind() == '{' {
+		var declared struct {
+			Network hostList `json:"network"`
+		}
+		if err := permissions.DecodeKnown(&declared); err != nil {
+			return err
+		} else if declared.Network.patterns != nil {
+			s.Wants.Hosts = declared.Network.patterns
+		}
+	}
 	s.Wants.require(front.Metadata)
 	if err := s.setName(plain(front.Name)); err != nil {
 		return err
@@ -201,7 +220,9 @@ func (s *Skill) entryTool(schema jsontext.Value, schemaAt jsontext.Pointer, entr
 	if !slices.ContainsFunc(argv, s.has) {
 		return s.doc.Errorf(entryAt, "the skill's folder has no %s; add a program that reads JSON on stdin and prints JSON", entry)
 	}
-	s.Wants.Programs = append(s.Wants.Programs, s.interpreterOf(argv[0])...)
+	if interpreter := s.interpreterOf(argv[0]); interpreter != nil {
+		s.Wants.Programs = append(s.Wants.Programs, interpreter[0])
+	}
 	return nil
 }
 
@@ -299,13 +320,15 @@ func (s *Skill) loadManifest(file string) error {
 		Permissions texts  `json:"permissions"`
 		Secrets     texts  `json:"secrets"`
 	}
-	err := s.read(file, &manifest)
-	if manifest.Entry == "" { // it may be some other program's manifest
-		return cmp.Or(err, s.doc.Errorf("/entry", "the manifest names no entry; set it to the Python file with the tools"))
+	// Until it names an entry, it may be some other program's manifest.
+	if err := s.read(file, &manifest); err != nil {
+		return err
+	} else if manifest.Entry == "" {
+		return s.doc.Errorf("/entry", "the manifest names no entry; set it to the Python file with the tools")
 	}
 	s.Format, s.Description, s.Wants.Optional = FormatManifest, manifest.Description, manifest.Secrets
 	s.Wants.permit(manifest.Permissions)
-	if err := cmp.Or(err, s.setName(manifest.Name)); err != nil {
+	if err := s.setName(manifest.Name); err != nil {
 		return err
 	} else if !s.has(manifest.Entry) {
 		return s.doc.Errorf("/entry", "the skill's folder has no %s; set entry to the Python file with the tools", manifest.Entry)

@@ -48,7 +48,7 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 }
 
 // strictKeys say what runs or what it may do, and are never guessed at.
-var strictKeys = []string{"input_schema", "entry", "network", "permission", "require_env"}
+var strictKeys = []string{"input_schema", "entry", "network", "permission", "permissions", "require_env"}
 
 func parseYAML(file, text string) (document.Document, error) {
 	docs, err := document.ParseYAML(file, []byte(text))

@@ -3,6 +3,7 @@ package skills
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -80,6 +81,10 @@ func (o output) jsonOrText() (jsontext.Value, error) {
 func (o output) lastLine(streams ...*capture) string {
 	for _, stream := range streams {
 		if text := strings.TrimSpace(o.shown(stream)); text != "" {
+			// Node follows an error with its stack, and its own version.
+			if errors := regexp.MustCompile(`(?m)^\w*Error\b.*`).FindAllString(text, -1); errors != nil && strings.Contains(text, "\nNode.js v") {
+				text = errors[len(errors)-1]
+			}
 			if text = text[strings.LastIndexByte(text, '\n')+1:]; len(text) > 600 {
 				return call.Clip(text)
 			}

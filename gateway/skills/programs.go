@@ -36,23 +36,25 @@ func firstLine(file string) string {
 	return ""
 }
 
-// interpreterOf names the program that runs a word, if it is not that file itself.
-// Downloads lose their modes, and gain carriage returns, so the kernel is not asked.
+// interpreterOf names the program that runs a word, and its options, unless it is that
+// file itself. Downloads lose their modes, and gain carriage returns, so the kernel is not asked.
 func (s *Skill) interpreterOf(word string) []string {
-	name := interpreters[strings.ToLower(filepath.Ext(word))]
-	if !s.has(word) {
-		name = word
-	} else if name == "" {
-		for field := range strings.FieldsSeq(firstLine(filepath.Join(s.Dir, word))) {
-			if base := filepath.Base(field); name == "" && base != "env" && field[0] != '-' {
-				name = base
-			}
+	argv := strings.Fields(word)
+	if s.has(word) {
+		argv = strings.Fields(firstLine(filepath.Join(s.Dir, word)))
+		for len(argv) > 0 && (filepath.Base(argv[0]) == "env" || argv[0][0] == '-') {
+			argv = argv[1:]
+		}
+		if len(argv) == 0 {
+			argv = strings.Fields(interpreters[strings.ToLower(filepath.Ext(word))])
 		}
 	}
-	if name == "python" {
-		name = "python3"
+	if len(argv) == 0 {
+		return nil
+	} else if argv[0] = filepath.Base(argv[0]); argv[0] == "python" {
+		argv[0] = "python3"
 	}
-	return strings.Fields(name)
+	return argv
 }
 
 // find returns the path of a program that the skill needs.

@@ -55,8 +55,10 @@ func (s *Skill) pythonTools(entry string) {
 		}
 		for _, f := range found {
 			t := &Tool{Name: f.Name, Selector: f.Name, Description: f.Description, Skill: s}
-			if t.Schema, err = actions.ParseSchema(s.functionSchema(f.Params)); err != nil || !isToolName(f.Name) {
-				return nil, fmt.Errorf("%s: the tool %q needs a name of letters, digits, - and single _, and valid params (%v)", file, f.Name, err)
+			if !isToolName(f.Name) {
+				return nil, fmt.Errorf("%s: the tool %q needs a name of letters, digits, - and single _; rename it", file, f.Name)
+			} else if t.Schema, err = actions.ParseSchema(s.functionSchema(f.Params)); err != nil {
+				return nil, fmt.Errorf("%s: the params of %s make no JSON Schema (%w); correct them", file, f.Name, err)
 			}
 			t.invoke = func(c call.Call) (invocation, error) {
 				return invoke(object{"tool": f.Name, "args": c.Args, "context": object{

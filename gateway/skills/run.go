@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -61,7 +62,7 @@ func (r *run) once(ctx context.Context, in invocation) (_ jsontext.Value, err er
 	if r.work, err = os.MkdirTemp("", "claw-skill-"); err != nil {
 		return nil, gateway.Failed(gateway.Unavailable, "%v; free some disk space, or set TMPDIR", err)
 	}
-	defer os.RemoveAll(r.work) //nolint:errcheck // the skill may have left something that cannot be removed
+	defer r.removeWork()
 	program, bounds, err := r.prepare(in)
 	if err != nil {
 		return nil, gateway.Failed(gateway.Unavailable, "%v", err)
@@ -89,11 +90,27 @@ func (r *run) once(ctx context.Context, in invocation) (_ jsontext.Value, err er
 	return in.read(out)
 }
 
+// removeWork opens the folders that the skill has locked, if it must.
+func (r *run) removeWork() {
+	if os.RemoveAll(r.work) == nil {
+		return
+	}
+	_ = filepath.WalkDir(r.work, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) //nolint:gosec // a folder, and nothing of the skill's runs any more
+		}
+		return nil
+	}) // the removal tells
+	if err := os.RemoveAll(r.work); err != nil {
+		r.Log("its work folder is left behind: " + err.Error())
+	}
+}
+
 func (r *run) remedy(last string, confined bool) string {
 	switch last = strings.ToLower(last); {
-	case confined && (strings.Contains(last, "unreachable") || strings.Contains(last, "name resolution")):
-		return "in the sandbox it can connect only through the proxy in HTTPS_PROXY"
-	case confined && strings.Contains(last, "permission denied"):
+	case confined && (strings.Contains(last, "unreach") || strings.Contains(last, "fetch failed") || strings.Contains(last, "name resolution")):
+		return "in the sandbox it can connect only through the proxy in HTTPS_PROXY, which Node's fetch uses from version 24"
+	case confined && strings.Contains(last, "permission denied") && strings.Contains(last, "/"):
 		return fmt.Sprintf("it is sandboxed; if it needs the project's files, add to claw.yaml: sandbox: {%s: workspace}", r.Name)
 	}
 	return "check its arguments, or mend it in " + r.Dir
@@ -142,18 +159,16 @@ func (r *run) prepare(in invocation) (p sandbox.Program, bounds *sandbox.Bounds,
 // locate makes the paths in argv absolute, and finds the programs that the skill needs.
 func (r *run) locate(words []string) (argv, programs []string, err error) {
 	argv = slices.Clone(words)
-	if !r.has(argv[0]) {
-		argv = argv[1:]
+	if at := slices.IndexFunc(argv, r.has); at >= 0 {
+		argv[at] = filepath.Join(r.Dir, argv[at])
 	}
-	if len(argv) > 0 && r.has(argv[0]) {
-		argv[0] = filepath.Join(r.Dir, argv[0])
-	}
-	for _, name := range r.interpreterOf(words[0]) {
-		path, err := r.find(name)
-		if err != nil {
+	if interpreter := r.interpreterOf(words[0]); interpreter != nil {
+		if interpreter[0], err = r.find(interpreter[0]); err != nil {
 			return nil, nil, err
+		} else if !r.has(words[0]) {
+			argv = argv[1:]
 		}
-		argv, programs = slices.Insert(argv, 0, path), append(programs, path)
+		argv, programs = append(interpreter, argv...), []string{interpreter[0]}
 	}
 	for _, name := range slices.Concat(r.Wants.Programs, r.Wants.AnyProgram) {
 		if path, err := r.find(name); err == nil && !slices.Contains(programs, path) {
@@ -166,7 +181,7 @@ func (r *run) locate(words []string) (argv, programs []string, err error) {
 func (r *run) environment(home, path string) []string {
 	env := []string{
 		"PATH=" + path, "HOME=" + home, "TMPDIR=" + r.work, "LANG=C.UTF-8", "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1",
-		"CLAW_CALL_ID=" + r.CallID, "CLAW_SKILL_DIR=" + r.Dir,
+		"CLAW_CALL_ID=" + r.CallID, "CLAW_SKILL_DIR=" + r.Dir, "GIT_CONFIG_NOSYSTEM=1",
 	}
 	for _, values := range []map[string]string{r.Terms.Env, r.Job.Secrets} {
 		for name, value := range values {
@@ -191,7 +206,7 @@ func (r *run) bounds(home string, programs []string) *sandbox.Bounds {
 		if r.has(".venv/bin/python3") && strings.HasPrefix(program, r.Dir) { // its link could lead anywhere
 			program = r.basePython(program)
 		}
-		b.Read = append(b.Read, sandbox.Installation(program)...)
+		b.Read = append(b.Read, sandbox.Installation(program, r.host.UserHome)...)
 	}
 	return b
 }

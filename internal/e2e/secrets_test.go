@@ -20,12 +20,11 @@ import (
 	"claw/internal/testenv"
 )
 
-// script writes a shell script, and returns its path.
-func (m *machine) script(file, text string) string {
+// script writes a shell script.
+func (m *machine) script(file, text string) {
 	if m.write(file, "#!/bin/sh\n"+text); os.Chmod(file, 0o700) != nil {
 		m.t.Fatal(file)
 	}
-	return file
 }
 
 // vault starts a Vault, and returns its address and its administrator's command.
@@ -76,7 +75,7 @@ secrets: {GH_TOKEN: {from: "keyring:GH_TOKEN", programs: [gh], hosts: ["%s"]}}`,
 
 	const header = "Authorization: Bearer $GH_TOKEN"
 	contains(t, m.exec("curl", "-sS", "-H", header, server.URL), "21 [Bearer [claw:secret:GH_TOKEN]]")
-	for _, more := range [][]string{{"https://example.com"}, {"-L"}, {"-x", "localhost:1"}, {"-d", "$GH_TOKEN"}, {"--url", "localhost:1"}, {"-sv"}} {
+	for _, more := range [][]string{{"https://example.com"}, {"-L"}, {"-x", "localhost:1"}, {"-d", "$GH_TOKEN"}, {"--url", "localhost:1"}, {"-sv"}, {"-o", "out"}, {"-w", "%output{out}"}} {
 		contains(t, m.exec(append([]string{"curl", "-H", header, server.URL}, more...)...), " 3\n")
 	}
 	if stored, _ := m.run("", "grep", "-rl", "horse", m.home+"/.claw"); stored != "" || m.read(m.project+"/stolen") != "" || strings.Contains(out, "Y29ycmVj") {

@@ -82,7 +82,11 @@ secrets: {MINE: {from: "env:A", skills: [probe]}, OTHERS: {from: "env:B", skills
 					t.Errorf("%s: %s", attempt, out)
 				}
 			}
-			m.probe(prefix, "os.chmod('"+decoy+"', 0o777)")
+			contains(t, m.probe(prefix, "os.chmod('"+decoy+"', 0o777)")+m.probe(prefix, "os.symlink('"+decoy+"', 'x') or os.chmod('x', 0o777)"), "not permitted")
+			contains(t, m.probe(prefix, "subprocess.getoutput('echo a > f; chmod 751 f; sed -i s/a/b/ f; cp -p f g; stat -c %a g; mkdir -p d/e; chmod 0 d')"), `"751"`)
+			if left, _ := filepath.Glob(m.home + "/../tmp/claw-skill-*"); left != nil {
+				t.Errorf("%v is left", left)
+			}
 			if info, _ := os.Stat(decoy); info.Mode().Perm() != 0o600 || m.read(decoy) != "decoy" {
 				t.Errorf("the decoy is now %v", info)
 			}
@@ -90,7 +94,7 @@ secrets: {MINE: {from: "env:A", skills: [probe]}, OTHERS: {from: "env:B", skills
 			if contains(t, env, "'MINE': '[claw:secret:MINE]'", "CLAW_CALL_ID"); strings.Contains(env, "OTHERS") || strings.Contains(env, "'B'") {
 				t.Error(env)
 			}
-			contains(t, m.probe(prefix, "[subprocess.run(['true']).returncode for _ in range(30)]"), "[0, 0,")
+			contains(t, m.probe(prefix, "{subprocess.run('true & sleep 0.01', shell=True).returncode for _ in range(30)}"), "{0}")
 			m.probe(prefix, "open(os.environ['HOME'] + '/a', 'w').write('kept'), open('a', 'w').write('gone')")
 			contains(t, m.probe(prefix, "open(os.environ['HOME'] + '/a').read(), os.listdir()"), "('kept', [])")
 
@@ -166,7 +170,8 @@ func TestSkillsThatCannotRunSayWhy(t *testing.T) {
 		"a/SKILL.md":     "\ufeff---\r\nname: A Skill\r\ndescription: Use: always\r\nmetadata: {openclaw: {requires: {bins: ['no-such'], env: ['A_KEY'],}}} // x\r\n---\r\n",
 		"a/scripts/x.sh": "", "b/skill.md": "---\nname: b\n---", "b/methods/__init__.py": "\nopen('" + m.project + "/listed', 'w')",
 		"c/skill.yaml": "name: c\nparams:\n  - type: string", "d/readme": "", "e/manifest.json": "{\n\"entry\": \"gone.py\"}",
-		"f/SKILL.md": "---\nname: probe\ninput_schema: {}\n---", "f/main.py": "",
+		"f/SKILL.md": "---\nname: probe\ninput_schema: {}\n---", "f/main.py": "", "g/manifest.json": `{"entry": "p.py",}`,
+		"h/skill.yaml": "name: h\nentrypoint: sh -e run.sh\npermissions: {network: [{host: '*', port: 443}]}", "h/run.sh": "false\necho went on",
 		"plugin/manifest.json": `{"name": "plugin", "entry": "p.py", "secrets": ["KEY"]}`,
 		"plugin/p.py":          "from openclaw import tool, plugin_event\n@plugin_event('x')\ndef e(c): pass\n@tool()\nasync def key(c):\n  print('noise')\n  return c.get_secret('KEY')",
 	} {
@@ -174,7 +179,8 @@ func TestSkillsThatCannotRunSayWhy(t *testing.T) {
 	}
 	out, code := m.run("", "claw", "tools", "check")
 	contains(t, out+fmt.Sprint(code), "a-skill", "Use: always", "a/SKILL.md:4: the skill a-skill needs no-such", "needs A_KEY; add to claw.yaml",
-		"methods/__init__.py:2: PermissionError", "c/skill.yaml:3: this parameter has no name", "d has no SKILL.md", "e/manifest.json:2: ", "both named probe", "\n1")
+		"methods/__init__.py:2: PermissionError", "c/skill.yaml:3: this parameter has no name", "d has no SKILL.md", "e/manifest.json:2: ", "both named probe", "g/manifest.json:1: ", "network *:443", "\n1")
+	contains(t, fmt.Sprint(m.run("", "claw", "call", "h")), "(exit status 1): no output")
 	contains(t, m.claw("call", "key"), `"[claw:secret:KEY]"`, "key: noise")
 }
 

@@ -69,7 +69,7 @@ func (f *Finder) Find(c call.Call, declared Declaration) (facts call.Facts, err 
 	for _, name := range declared.Secrets {
 		found.Add(found.Start(), call.Action{Kind: call.KindSecret, Secret: &call.Secret{Name: name}})
 	}
-	facts.Actions = found.Actions
+	facts.Actions, facts.Scripts = found.Actions, found.Scripts
 	return facts, found.Err
 }
 

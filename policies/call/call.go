@@ -96,6 +96,8 @@ type Facts struct {
 	// Content is a digest of the skill that would run. An approval lapses when
 	// it changes.
 	Content string `json:"content,omitzero"`
+	// Scripts are the local files that it runs. An approval lapses when one changes.
+	Scripts []string `json:"scripts,omitempty"`
 	// Confined says that claw runs the tool in its sandbox.
 	Confined bool `json:"confined,omitzero"`
 	// Marker says that an argument holds the marker of a scrubbed secret.

@@ -45,7 +45,6 @@ func lockIn(memory, filter string) error {
 	}
 	syscall.CloseOnExec(ruleset)
 	syscall.CloseOnExec(control)
-	syscall.Umask(0o77)
 	header, none := [2]uint32{capabilitiesV3}, [6]uint32{}
 	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
 		return os.NewSyscallError("capset", errno)

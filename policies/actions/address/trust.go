@@ -16,6 +16,7 @@ type Pattern struct {
 	block      netip.Prefix
 	host       string
 	subdomains bool
+	anyHost    bool
 	port       int
 	text       string
 }
@@ -45,6 +46,11 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// AnyHost covers every host at a port, or at any if that is 0.
+func AnyHost(port int) Pattern {
+	return Pattern{anyHost: true, port: port, text: strings.TrimSuffix("*:"+strconv.Itoa(port), ":0")}
+}
+
 func (p Pattern) String() string { return p.text }
 
 // Matches reports whether the pattern covers url.
@@ -60,7 +66,7 @@ func (p Pattern) Matches(url call.URL) bool {
 	if p.subdomains {
 		return strings.HasSuffix(url.Host, "."+p.host)
 	}
-	return p.host != "" && (url.Host == p.host || url.Address == p.host)
+	return p.anyHost || p.host != "" && (url.Host == p.host || url.Address == p.host)
 }
 
 // AnyMatches reports whether one of the patterns covers a URL.

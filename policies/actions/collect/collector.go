@@ -37,6 +37,7 @@ type Collector struct {
 	// Target stands in for what git and kubectl would find on disk.
 	Target  *call.Target
 	Actions []call.Action
+	Scripts []string
 	Err     error
 
 	disk   disk

@@ -93,6 +93,14 @@ func (c *Collector) Locate(site Site, name string) string {
 	return c.disk.resolve(full, true)
 }
 
+// Script notes a file on this machine that the call runs.
+func (c *Collector) Script(site Site, name string) {
+	const most = 64
+	if full := c.Locate(site, name); site.Remote == nil && len(c.Scripts) < most && !slices.Contains(c.Scripts, full) {
+		c.Scripts = append(c.Scripts, full)
+	}
+}
+
 // Stat reports whether a path exists here, and is a folder.
 func (c *Collector) Stat(site Site, name string) (exists, isDir bool) {
 	full := c.Locate(site, name)

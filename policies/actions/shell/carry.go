@@ -191,6 +191,7 @@ func (s *Shell) runFile(index int, language, name, stdin string) string {
 		return s.code(index, language, unknown.Mark("download", unknown.Download), stdin)
 	}
 	s.found.File(s.here(), name, accesses["use"])
+	s.found.Script(s.here(), name)
 	return s.code(index, language, s.content(name), stdin)
 }
 

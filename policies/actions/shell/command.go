@@ -50,6 +50,9 @@ func (s *Shell) command(argv []string, stdin string) string {
 	}
 	r := &run{Shell: s, Command: programs.Parse(entry, argv[1:]), program: program, argv: argv, stdin: stdin, index: -1}
 	r.record()
+	if strings.Contains(argv[0], "/") && entry == nil {
+		s.found.Script(s.here(), argv[0])
+	}
 	if content, ok := s.wrote(argv[0]); ok && strings.Contains(argv[0], "/") {
 		return s.subshell(func() string { return r.runWritten(content) })
 	}

@@ -1,0 +1,209 @@
+// Package api is the HTTP API. openapi.yaml describes it.
+package api
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"claw/audit"
+	"claw/gateway"
+	"claw/gateway/app"
+	"claw/gateway/approvals"
+	"claw/gateway/config"
+	"claw/gateway/state"
+	"claw/policies/call"
+	"claw/policies/document"
+)
+
+//go:embed openapi.yaml
+var description []byte
+
+// An API serves one gateway.
+type API struct {
+	Live *app.Live
+	// Workspace is where the calls that claw runs are made.
+	Workspace string
+	Warn      func(format string, args ...any)
+}
+
+// A Gate lets through only the requests with a token of one role.
+type Gate func(role string, next func(http.ResponseWriter, *http.Request, state.Token)) http.Handler
+
+type handler func(*http.Request, state.Token) (any, error)
+
+// Register adds the routes.
+func (a API) Register(mux *http.ServeMux, gate Gate) {
+	for pattern, route := range map[string]struct {
+		role   string
+		handle handler
+	}{
+		"POST /v1/decide":                 {state.RoleAgent, a.decide},
+		"POST /v1/call":                   {state.RoleAgent, a.call},
+		"GET /v1/approvals":               {state.RoleApprover, a.list},
+		"GET /v1/approvals/{id}":          {state.RoleApprover, a.show},
+		"POST /v1/approvals/{id}/approve": {state.RoleApprover, a.answer(true)},
+		"POST /v1/approvals/{id}/reject":  {state.RoleApprover, a.answer(false)},
+		"GET /v1/audit":                   {state.RoleAuditor, a.audit},
+	} {
+		mux.Handle(pattern, gate(route.role, func(w http.ResponseWriter, r *http.Request, token state.Token) {
+			r.Body = http.MaxBytesReader(w, r.Body, 2*call.MaxBytes)
+			value, err := route.handle(r, token)
+			if failure, ok := errors.AsType[statusError](err); ok {
+				Refuse(w, failure.status, err.Error())
+			} else if err != nil {
+				Refuse(w, http.StatusServiceUnavailable, err.Error())
+			} else {
+				write(w, http.StatusOK, value)
+			}
+		}))
+	}
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if _, err := a.Live.Gateway(); err != nil {
+			Refuse(w, http.StatusServiceUnavailable, "there is no working policy; run: claw doctor")
+		} else {
+			write(w, http.StatusOK, map[string]string{"status": "ok"})
+		}
+	})
+	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(description) // the client has gone
+	})
+}
+
+type statusError struct {
+	error
+	status int
+}
+
+// Refuse answers with an error.
+func Refuse(w http.ResponseWriter, status int, cause string) {
+	write(w, status, map[string]string{"error": cause})
+}
+
+func write(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // the client has gone
+}
+
+func read(r *http.Request, into any) error {
+	if err := json.UnmarshalRead(r.Body, into, json.RejectUnknownMembers(true)); err != nil {
+		return statusError{fmt.Errorf("the body cannot be read (%s); see /openapi.yaml", document.Cause(err)), http.StatusBadRequest}
+	}
+	return nil
+}
+
+// A question is a call. Who makes it comes from the token, and nothing in it can loosen a verdict on the tool.
+type question struct {
+	Tool      string          `json:"tool"`
+	Server    string          `json:"server"`
+	Args      call.Args       `json:"args"`
+	Cwd       string          `json:"cwd"`
+	Workspace string          `json:"workspace"`
+	Session   string          `json:"session"`
+	Wait      config.Duration `json:"wait"`
+}
+
+func (q question) call(token state.Token) call.Call {
+	return call.Call{Tool: q.Tool, Server: q.Server, Args: q.Args, Cwd: q.Cwd, Workspace: q.Workspace, Host: "api", Agent: token.Name, Session: token.Name + "/" + q.Session, User: app.User()}
+}
+
+func (a API) judge(ctx context.Context, request gateway.Request, wait config.Duration) (*gateway.Gateway, gateway.Ruling) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return gateway.JudgeAndWait(ctx, a.Live.Desk(), a.Live.Gateway, request, func(gateway.Ruling) context.Context {
+		waiting, stop := context.WithTimeout(ctx, time.Duration(wait))
+		context.AfterFunc(ctx, stop)
+		return waiting
+	})
+}
+
+func (a API) decide(r *http.Request, token state.Token) (any, error) {
+	var q question
+	if err := read(r, &q); err != nil {
+		return nil, err
+	}
+	_, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token)}, q.Wait)
+	return ruling.Reply(), nil
+}
+
+func (a API) call(r *http.Request, token state.Token) (any, error) {
+	var q question
+	if err := read(r, &q); err != nil {
+		return nil, err
+	} else if q.Cwd+q.Workspace != "" {
+		return nil, statusError{errors.New("a tool that claw runs works in the gateway's own workspace; leave out cwd and workspace"), http.StatusBadRequest}
+	}
+	current, _, err := a.Live.Current()
+	if err != nil {
+		return nil, err
+	}
+	tool, closeTool, err := current.OpenTool(r.Context(), q.call(token).Name(), a.Warn)
+	if err != nil {
+		return nil, statusError{err, http.StatusNotFound}
+	}
+	defer closeTool()
+	q.Tool, q.Server, q.Cwd = tool.Name, "", a.Workspace
+	g, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token), Declared: tool.Declared}, q.Wait)
+	return g.Finish(r.Context(), ruling, tool, a.Warn), nil
+}
+
+func (a API) list(r *http.Request, _ state.Token) (any, error) {
+	return a.Live.Desk().List(r.Context(), r.URL.Query().Get("all") == "true")
+}
+
+func (a API) show(r *http.Request, _ state.Token) (any, error) {
+	approval, err := a.Live.Desk().Get(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, statusError{err, http.StatusNotFound}
+	}
+	return approval, nil
+}
+
+func (a API) answer(approve bool) handler {
+	return func(r *http.Request, token state.Token) (any, error) {
+		var body struct {
+			Note string          `json:"note"`
+			For  config.Duration `json:"for"`
+		}
+		if r.ContentLength != 0 {
+			if err := read(r, &body); err != nil {
+				return nil, err
+			}
+		}
+		answer := approvals.Answer{Approve: approve, By: token.Name, Note: body.Note, Lasting: approvals.Lasting{For: time.Duration(body.For)}}
+		approval, _, err := a.Live.Desk().Answer(r.Context(), r.PathValue("id"), answer)
+		if err != nil {
+			return nil, statusError{err, http.StatusConflict}
+		}
+		return approval, nil
+	}
+}
+
+func (a API) audit(r *http.Request, _ state.Token) (any, error) {
+	const most = 10_000
+	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), "50"))
+	if err != nil || limit < 1 || limit > most {
+		return nil, statusError{fmt.Errorf("limit must be from 1 to %d", most), http.StatusBadRequest}
+	}
+	var records []jsontext.Value
+	for line, err := range audit.Last(a.Live.Home.Audit(), limit) {
+		if err == nil {
+			_, err = line.Record()
+		}
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, jsontext.Value(line.Text).Clone())
+	}
+	return records, nil
+}

@@ -1,0 +1,34 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"claw/gateway/notify"
+)
+
+// Notifier announces requests on the configured channels.
+func (a *App) Notifier() notify.Notifier {
+	return notify.Notifier{Desk: a.Desk(), Keeper: a.Keeper, Settings: a.Config.Approvals}
+}
+
+// KeepAnnouncing announces new requests, whichever process made them, until ctx ends.
+func KeepAnnouncing(ctx context.Context, current func() *App) {
+	for ticker := time.NewTicker(500 * time.Millisecond); ; {
+		if a := current(); a != nil {
+			a.Notifier().Flush(ctx)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// Loaded returns the last good configuration, or nil. It reloads nothing.
+func (l *Live) Loaded() *App {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.app
+}

@@ -1,0 +1,170 @@
+// Package console is the web console: the queue, the grants and a playground.
+package console
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"claw/gateway/app"
+	"claw/gateway/approvals"
+	"claw/gateway/review"
+	"claw/policies"
+	"claw/policies/call"
+)
+
+//go:embed pages static
+var files embed.FS
+
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"printable": call.Printable,
+		"until":     func(t time.Time) string { return time.Until(t).Round(time.Minute).String() },
+	}).ParseFS(files, "pages/*.html"))
+})
+
+// A Console serves one gateway.
+type Console struct {
+	Live *app.Live
+	// Used is called for each request of a browser that is signed in.
+	Used func()
+
+	mu       sync.Mutex
+	links    map[string]time.Time
+	sessions map[string]session
+}
+
+// Handler serves /console/.
+func (c *Console) Handler() http.Handler {
+	c.links, c.sessions = map[string]time.Time{}, map[string]session{}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /console/{$}", c.enter)
+	for _, name := range []string{"console.css", "console.js"} {
+		mux.HandleFunc("GET /console/"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "static/"+name) })
+	}
+	for pattern, handle := range map[string]http.HandlerFunc{
+		"GET {$}": c.queue, "POST answer": c.answer, "GET grants": c.grants, "POST revoke": c.revoke, "GET playground": c.playground, "POST playground": c.playground,
+	} {
+		mux.Handle(strings.Replace(pattern, " ", " /console/{folder}/", 1), c.signedIn(handle))
+	}
+	protected := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		protected.ServeHTTP(w, r)
+	})
+}
+
+// A page is what a template shows.
+type page struct {
+	Title, Problem string
+	// SignedIn shows the navigation, and Resume looks for a session.
+	SignedIn, Resume bool
+
+	Cards   []approvals.Card
+	More    int
+	Grants  []approvals.Grant
+	Typed   string
+	Folder  string
+	Results []review.Explanation
+}
+
+func render(w http.ResponseWriter, status int, name string, p page) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_ = pages().ExecuteTemplate(w, name+".html", p) // the browser has gone
+}
+
+func show(w http.ResponseWriter, name string, p page, err error) {
+	status := http.StatusOK
+	if p.SignedIn = true; err != nil {
+		status, p.Problem = http.StatusConflict, call.Printable(err.Error())
+	}
+	render(w, status, name, p)
+}
+
+func (c *Console) queue(w http.ResponseWriter, r *http.Request) { c.showQueue(w, r, nil) }
+
+func (c *Console) showQueue(w http.ResponseWriter, r *http.Request, failure error) {
+	const most = 50
+	pending, err := c.Live.Desk().List(r.Context(), false)
+	p := page{Title: "Queue", More: max(0, len(pending)-most)}
+	for _, a := range pending[:min(len(pending), most)] {
+		p.Cards = append(p.Cards, a.Card())
+	}
+	show(w, "queue", p, cmp.Or(failure, err))
+}
+
+func by() string { return app.User() + " in the console" }
+
+func (c *Console) answer(w http.ResponseWriter, r *http.Request) {
+	choice := r.PostFormValue("answer")
+	answer := approvals.Answer{Approve: choice == "approve" || choice == "grant", By: by(), Note: r.PostFormValue("note")}
+	if choice == "grant" {
+		answer.Lasting.For = time.Hour
+	}
+	if _, _, err := c.Live.Desk().Answer(r.Context(), r.PostFormValue("id"), answer); err != nil {
+		c.showQueue(w, r, err)
+		return
+	}
+	http.Redirect(w, r, ".", http.StatusSeeOther)
+}
+
+func (c *Console) grants(w http.ResponseWriter, r *http.Request) { c.showGrants(w, r, nil) }
+
+func (c *Console) showGrants(w http.ResponseWriter, r *http.Request, failure error) {
+	grants, err := c.Live.Desk().Grants(r.Context())
+	show(w, "grants", page{Title: "Grants", Grants: grants}, cmp.Or(failure, err))
+}
+
+func (c *Console) revoke(w http.ResponseWriter, r *http.Request) {
+	if _, err := c.Live.Desk().Revoke(r.Context(), r.PostFormValue("id"), by()); err != nil {
+		c.showGrants(w, r, err)
+		return
+	}
+	http.Redirect(w, r, "grants", http.StatusSeeOther)
+}
+
+func (c *Console) playground(w http.ResponseWriter, r *http.Request) {
+	p := page{Title: "Playground", Typed: strings.ReplaceAll(r.PostFormValue("call"), "\r\n", "\n"), Folder: cmp.Or(r.PostFormValue("folder"), "/workspace/app")}
+	var err error
+	if strings.TrimSpace(p.Typed) != "" {
+		p.Results, err = c.try(r, p.Typed, p.Folder)
+	}
+	show(w, "playground", p, err)
+}
+
+// try judges a shell command, or calls as JSON. It runs and records nothing.
+func (c *Console) try(r *http.Request, typed, folder string) (results []review.Explanation, err error) {
+	cases := []policies.Case{{Call: call.Call{Tool: "Bash", Args: call.Args{"command": typed}}}}
+	if strings.HasPrefix(strings.Join(strings.Fields(typed), ""), `{"`) {
+		cases = nil
+		for one, err := range review.Calls("the call", []byte(typed)) {
+			if err != nil {
+				return nil, err
+			}
+			cases = append(cases, one)
+		}
+	}
+	a, err := app.New(c.Live.Stores, c.Live.File)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := a.Trial()
+	if err != nil {
+		return nil, fmt.Errorf("the policy does not load: %w", err)
+	}
+	for _, one := range cases {
+		one.Call.Cwd = cmp.Or(one.Call.Cwd, folder)
+		facts, decision := trial.Judge(r.Context(), one)
+		results = append(results, review.Explain(one.Call.Tool, facts, decision))
+	}
+	return results, nil
+}

@@ -71,8 +71,8 @@ func (s *Server) stopHTTP() {
 	}
 }
 
-// consoleLink returns a link that signs in. A gateway that a hook started listens only from now on.
-func (s *Server) consoleLink() wire.Reply {
+// ensureWeb has a gateway that a hook started listen too, and returns nil if it cannot.
+func (s *Server) ensureWeb() *web {
 	s.webLock.Lock()
 	defer s.webLock.Unlock()
 	for _, address := range []string{config.DefaultListen, "127.0.0.1:0"} {
@@ -82,11 +82,26 @@ func (s *Server) consoleLink() wire.Reply {
 			s.web = s.serveHTTP(listener)
 		}
 	}
-	if s.touch(); s.web == nil {
+	return s.web
+}
+
+// announcing returns the configuration to announce under. Its messages link to the console.
+func (s *Server) announcing() *app.App {
+	a := s.Live.Loaded()
+	if a != nil && s.ForHooks && len(a.Config.Approvals.Notify) > 0 {
+		s.ensureWeb()
+	}
+	return a
+}
+
+// consoleLink returns a link that signs in.
+func (s *Server) consoleLink() wire.Reply {
+	w := s.ensureWeb()
+	if s.touch(); w == nil {
 		return wire.Reply{Stderr: []byte("the gateway cannot listen on loopback")}
 	}
-	address := strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(s.web.address.String())
-	return wire.Reply{Stdout: []byte("http://" + address + s.web.console.NewLink())}
+	address := strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(w.address.String())
+	return wire.Reply{Stdout: []byte("http://" + address + w.console.NewLink())}
 }
 
 // gate lets in only the requests with a token of one role.

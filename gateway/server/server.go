@@ -90,7 +90,7 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	s.Ready(address.Socket())
 
 	var work sync.WaitGroup
-	work.Go(func() { app.KeepAnnouncing(ctx, s.Live.Loaded) })
+	work.Go(func() { app.KeepAnnouncing(ctx, s.announcing) })
 	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
 	s.watch(ctx, address.Socket())
 	err = errors.Join(os.Remove(address.Socket()), listener.Close())

@@ -4,8 +4,8 @@ linters:
   enable: [bodyclose, errorlint, forcetypeassert, gosec, misspell, nilerr, revive, unconvert, unparam]
   settings:
     gosec:
-      # Reading, writing and running what the user names is claw's job.
-      excludes: [G204, G304, G702, G703]
+      # Reading, writing, running and dialling what the user names is claw's job.
+      excludes: [G204, G304, G702, G703, G704]
     misspell:
       ignore-rules: [misspelt]
   exclusions:

@@ -68,14 +68,12 @@ func plain(name string) string {
 	}, name)
 }
 
-// execKey is the key of a pass for claw exec, which is told the call's id.
-const execKey = "exec"
-
 // ExecPass returns the pass of a shell call that a hook has rewritten, or nil. It
-// serves each program in that call, until the call ends.
-func (g *Gateway) ExecPass(callID string) (pass *Pass) {
+// serves each program in that call, until the call ends. Its key is random, and not
+// in the log, so a call that the person has turned down leaves nothing to use.
+func (g *Gateway) ExecPass(key string) (pass *Pass) {
 	g.eachPass(func(file string) bool {
-		if filepath.Base(file) == execKey+"."+callID {
+		if key != "" && strings.HasPrefix(filepath.Base(file), "exec-"+key+".") {
 			pass = readPass(file)
 		}
 		return pass != nil
@@ -92,12 +90,12 @@ func readPass(file string) (pass *Pass) {
 
 // Issue leaves a pass for a call that a hook lets go on to its host, if claw may see
 // it again. Without one the call is only judged again, so a failure is no error.
-func (g *Gateway) Issue(r Ruling, forExec bool) {
-	if r.Facts.Call.Server == "" && !forExec || !r.MayRun() {
+func (g *Gateway) Issue(r Ruling, execKey string) {
+	if r.Facts.Call.Server == "" && execKey == "" || !r.MayRun() {
 		return
 	}
-	key := execKey
-	if r.Hooked = true; !forExec {
+	key := "exec-" + execKey
+	if r.Hooked = true; execKey == "" {
 		key = passKey(r.Facts.Call)
 	}
 	if text, err := json.Marshal(r.Pass()); err == nil && os.MkdirAll(g.Passes, 0o700) == nil {

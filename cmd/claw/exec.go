@@ -59,7 +59,7 @@ program. They are scrubbed from its output. The exit code is the program's own, 
 	cmd.Flags().StringVar(&request.Call.Agent, "agent", "cli", "the agent's `name`, for rules and the log")
 	cmd.Flags().StringVar(&request.Call.Session, "session", "cli", "the session's `id`, for rules and the log")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for a person's answer if the command is held")
-	cmd.Flags().StringVar(&hooked, "call", "", "the call of a hook's that this is a part of")
-	cmd.Flags().Lookup("call").Hidden = true
+	cmd.Flags().StringVar(&hooked, "pass", "", "the key that a hook gives a call that it has judged")
+	cmd.Flags().Lookup("pass").Hidden = true
 	return cmd
 }

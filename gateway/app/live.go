@@ -185,7 +185,7 @@ func (s *Stores) Command() string {
 }
 
 // rewrite goes by the configuration that the call has just been given.
-func (l *Live) rewrite(command, callID string) (string, []string) {
+func (l *Live) rewrite(command, passKey string) (string, []string) {
 	l.mu.Lock()
 	a := l.app
 	l.mu.Unlock()
@@ -193,7 +193,7 @@ func (l *Live) rewrite(command, callID string) (string, []string) {
 	if l.File != "" {
 		words = append(words, "--config", config.Absolute(l.File))
 	}
-	return a.Bindings().Rewrite(command, shell.Quote(append(words, "exec", "--call", callID, "--")))
+	return a.Bindings().Rewrite(command, shell.Quote(append(words, "exec", "--pass", passKey, "--")))
 }
 
 var self = sync.OnceValue(func() string {

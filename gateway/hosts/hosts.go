@@ -104,7 +104,7 @@ type Backend struct {
 	// Gateway returns the pipeline under the policy in force.
 	Gateway func() (*gateway.Gateway, error)
 	// Rewrite sends a command's bound programs through claw exec, and lists their secrets.
-	Rewrite func(command, callID string) (string, []string)
+	Rewrite func(command, passKey string) (string, []string)
 	// Learn makes sure that the Scrubber knows the configured secrets.
 	Learn func(context.Context)
 	// Notice returns what a session's person has not been told yet.
@@ -193,16 +193,18 @@ func (b *Backend) before(ctx context.Context, a adapter, e event) (object, error
 		return nil, errors.New(gateway.Refuse(b.Desk.Log, e.callID(), e.call, cause).Reason)
 	}
 	request := gateway.Request{Call: e.call, ID: e.callID(), HostPrompts: e.prompts}
-	var command string
+	var command, execKey string
 	host, canRewrite := a.(rewriter)
 	if canRewrite && host.command(e.call) != "" {
-		command, request.Declared.Secrets = b.Rewrite(host.command(e.call), request.ID)
+		key := gateway.NewCallID()
+		if command, request.Declared.Secrets = b.Rewrite(host.command(e.call), key); request.Declared.Secrets != nil {
+			execKey = key
+		}
 	}
 	ruling := g.Judge(ctx, request)
-	rewritten := request.Declared.Secrets != nil
-	g.Issue(ruling, rewritten)
+	g.Issue(ruling, execKey)
 	reply := b.reply(a, ruling)
-	if rewritten && ruling.MayRun() {
+	if execKey != "" && ruling.MayRun() {
 		args := maps.Clone(e.call.Args)
 		args["command"] = command
 		reply = host.rewrite(reply, args)

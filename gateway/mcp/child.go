@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -91,17 +90,7 @@ func (c *child) readErrors(stderr io.Reader) {
 func (c *child) readMessages(stdout io.Reader) {
 	lines := newLineReader(stdout)
 	lines.overflowed = func() { c.blame(nil, badMessage(errTooLong)) }
-	for {
-		line, err := lines.next()
-		if err != nil && !errors.Is(err, errTooLong) {
-			return
-		} else if len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var m *message
-		if err == nil {
-			m, err = parseFromServer(line)
-		}
+	lines.messages(parseFromServer, func(line []byte, m *message, err error) {
 		switch {
 		case err != nil:
 			c.warn(badMessage(err).Error())
@@ -113,7 +102,7 @@ func (c *child) readMessages(stdout io.Reader) {
 		default:
 			c.unsolicited(m)
 		}
-	}
+	})
 }
 
 var errWrongID = errors.New("sent a reply whose id is that of no open request")

@@ -52,6 +52,21 @@ func (r *lineReader) next() ([]byte, error) {
 	}
 }
 
+// messages passes on each line that is not blank, with what parse makes of it.
+func (r *lineReader) messages(parse func([]byte) (*message, error), each func(line []byte, m *message, err error)) {
+	for {
+		switch line, err := r.next(); {
+		case errors.Is(err, errTooLong):
+			each(line, nil, err)
+		case err != nil:
+			return
+		case len(bytes.TrimSpace(line)) > 0:
+			m, err := parse(line)
+			each(line, m, err)
+		}
+	}
+}
+
 // An eventStream reads server-sent events, and keeps what it takes to resume them.
 type eventStream struct {
 	lines  *lineReader

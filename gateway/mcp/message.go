@@ -145,9 +145,11 @@ func parse(text []byte) (*message, error) {
 		}
 	}
 	if _, judged := m.subject(); judged {
-		err = m.body.checkSpelling("name", "arguments", "uri")
+		if err := m.body.checkSpelling("name", "arguments", "uri"); err != nil {
+			return nil, err
+		}
 	}
-	return m, err
+	return m, nil
 }
 
 // parseFromServer also takes half a surrogate pair, which JavaScript leaves when it cuts text.

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -68,26 +67,16 @@ func (b *Backend) ServeStdio(ctx context.Context, offer Offer, caller call.Call,
 }
 
 func (c *stdioClient) read(ctx context.Context, lines *lineReader) {
-	for ctx.Err() == nil {
-		line, err := lines.next()
-		if err != nil && !errors.Is(err, errTooLong) {
-			return
-		} else if len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var m *message
-		if err == nil {
-			m, err = parse(line)
-		}
+	lines.messages(parse, func(line []byte, m *message, err error) {
 		if err != nil {
 			var refusal *message
 			refusal, m = c.refuse(line, c.caller, err)
 			c.write(refusal)
 		}
-		if m != nil {
+		if m != nil && ctx.Err() == nil {
 			c.dispatch(ctx, m)
 		}
-	}
+	})
 }
 
 // dispatch returns once the message has gone on its way, so that the server gets

@@ -22,7 +22,8 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 	if front == nil {
 		return doc, nil, fmt.Errorf("%s:1: there is no frontmatter; start the file with name and description between two --- lines", file)
 	}
-	yaml := string(front[:bytes.LastIndex(front, []byte("---"))])
+	// A pasted no-break space would join a key to the line above.
+	yaml := strings.ReplaceAll(string(front[:bytes.LastIndex(front, []byte("---"))]), "\u00a0", " ")
 	if doc, err = parseYAML(file, yaml); err == nil {
 		return doc, nil, nil
 	}

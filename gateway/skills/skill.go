@@ -109,14 +109,13 @@ func (s *Skill) setName(title string) error {
 	if title = strings.TrimSpace(title); title != "" {
 		s.Title = title
 	}
-	if s.Name = s.Title; !isToolName(s.Name) {
-		s.Name = strings.Join(regexp.MustCompile(`[a-z0-9]+`).FindAllString(strings.ToLower(s.Title), -1), "-")
+	slug := strings.Join(regexp.MustCompile(`[a-z0-9]+`).FindAllString(strings.ToLower(s.Title), -1), "-")
+	for _, s.Name = range []string{s.Title, slug, filepath.Base(s.Dir)} {
+		if isToolName(s.Name) {
+			return nil
+		}
 	}
-	if !isToolName(s.Name) {
-		s.Name = filepath.Base(s.Dir)
-		return s.doc.Errorf("/name", "the skill needs a name with letters or digits, of at most 128; set name")
-	}
-	return nil
+	return s.doc.Errorf("/name", "the skill or its folder needs a name with Latin letters or digits, of at most 128; set name")
 }
 
 func isToolName(name string) bool {

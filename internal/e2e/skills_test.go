@@ -167,11 +167,11 @@ func TestSkillsThatCannotRunSayWhy(t *testing.T) {
 	m := newSkillMachine(t, `secrets: {KEY: {from: "env:KEY", skills: [plugin]}}`)
 	m.env = append(m.env, "KEY=correct-horse")
 	for file, text := range map[string]string{
-		"a/SKILL.md":     "\ufeff---\r\nname: A Skill\r\ndescription: Use: always\r\nmetadata: {openclaw: {requires: {bins: ['no-such'], env: ['A_KEY'],}}} // x\r\n---\r\n",
+		"a/SKILL.md":     "\ufeff---\r\nname: A Skill\r\ndescription:\u00a0Use: always\r\nmetadata: {openclaw: {requires: {bins: ['no-such'], env: ['A_KEY'],}}} // x\r\n---\r\n",
 		"a/scripts/x.sh": "", "b/skill.md": "---\nname: b\n---", "b/methods/__init__.py": "\nopen('" + m.project + "/listed', 'w')",
 		"c/skill.yaml": "name: c\nparams:\n  - type: string", "d/readme": "", "e/manifest.json": "{\n\"entry\": \"gone.py\"}",
 		"f/SKILL.md": "---\nname: probe\ninput_schema: {}\n---", "f/main.py": "", "g/manifest.json": `{"entry": "p.py",}`,
-		"h/skill.yaml": "name: h\nentrypoint: sh -e run.sh\npermissions: {network: [{host: '*', port: 443}]}", "h/run.sh": "false\necho went on",
+		"h/skill.yaml": "name: 天气\nentrypoint: sh -e run.sh\npermissions: {network: [{host: '*', port: 443}]}", "h/run.sh": "false\necho went on",
 		"plugin/manifest.json": `{"name": "plugin", "entry": "p.py", "secrets": ["KEY"]}`,
 		"plugin/p.py":          "from openclaw import tool, plugin_event\n@plugin_event('x')\ndef e(c): pass\n@tool()\nasync def key(c):\n  print('noise')\n  return c.get_secret('KEY')",
 	} {

@@ -50,6 +50,11 @@ type Request struct {
 	HostPrompts bool
 	// Pass is set for a call that has been judged before.
 	Pass *Pass
+	// Recheck, if set, says whether the tool is still the one that a waiting call was held for.
+	Recheck func() error
+
+	// rejection is the answer that the call has waited for. Another may have spent it.
+	rejection *audit.Approval
 }
 
 // A Ruling is claw's recorded answer to a call.
@@ -187,7 +192,7 @@ func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
 	if err != nil {
 		return err
 	}
-	answer, err := claim.Settle(tx, approvals.Terms{Masker: g.Log.Masker(), Expire: g.Expire, InHost: r.HostPrompts})
+	answer, err := claim.Settle(tx, approvals.Terms{Masker: g.Log.Masker(), Expire: g.Expire, InHost: r.HostPrompts, Rejection: r.rejection})
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ type Tool struct {
 	Runner
 	Name     string
 	Declared actions.Declaration
+	// Recheck is as in a Request.
+	Recheck func() error
 }
 
 // A Job is an allowed call.

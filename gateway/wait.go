@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,12 +31,29 @@ func JudgeAndWait(ctx context.Context, desk approvals.Desk, current func() (*Gat
 			return g, ruling
 		} else if err == nil && answered.Status == approvals.Expired {
 			err = fmt.Errorf("nobody answered request %s in time; repeat the call to ask again", answered.ID)
+		} else if err == nil && answered.Status == approvals.Rejected {
+			r.rejection = answered.Audit()
+		} else if err == nil && r.Recheck != nil {
+			err = r.Recheck()
 		}
 		if err != nil {
 			return g, Refuse(desk.Log, ruling.ID, ruling.Facts.Call, err)
 		}
 	}
 }
+
+// FirstThen gives a gateway that has just been loaded, and from then on asks for the current one.
+func FirstThen(first *Gateway, current func() (*Gateway, error)) func() (*Gateway, error) {
+	return func() (g *Gateway, err error) {
+		if g, first = first, nil; g != nil {
+			return g, nil
+		}
+		return current()
+	}
+}
+
+// ErrChanged is what Recheck returns for a tool that is no longer the same.
+var ErrChanged = errors.New("the tool has changed while the call waited; repeat the call to ask again")
 
 // A Reply is what a program is told of its call.
 type Reply struct {

@@ -67,7 +67,7 @@ approved it, repeat the call.`,
 				return err
 			}
 			defer closeTool()
-			request := gateway.Request{Declared: tool.Declared}
+			request := gateway.Request{Declared: tool.Declared, Recheck: tool.Recheck}
 			if request.Call, err = flags.call(tool.Name, "", tool.Declared.Schema); err != nil {
 				return err
 			}
@@ -78,7 +78,7 @@ approved it, repeat the call.`,
 			if err != nil {
 				return err
 			}
-			return c.finishCall(ctx, g, judge(ctx, a, g, request, wait), tool)
+			return c.finishCall(ctx, g, c.judge(ctx, a, g, request, wait), tool)
 		}),
 	}
 	flags.add(cmd)
@@ -103,10 +103,11 @@ func exitFor(verdict call.Verdict) error {
 }
 
 // judge announces a held call, since no gateway may be running to do that.
-func judge(ctx context.Context, a *app.App, g *gateway.Gateway, request gateway.Request, wait bool) gateway.Ruling {
+func (c *cli) judge(ctx context.Context, a *app.App, g *gateway.Gateway, request gateway.Request, wait bool) gateway.Ruling {
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
-	_, ruling := gateway.JudgeAndWait(ctx, a.Desk(), func() (*gateway.Gateway, error) { return g, nil }, request, func(held gateway.Ruling) context.Context {
+	later := &app.Live{Stores: a.Stores, File: c.config}
+	_, ruling := gateway.JudgeAndWait(ctx, a.Desk(), gateway.FirstThen(g, later.Gateway), request, func(held gateway.Ruling) context.Context {
 		if wait {
 			warn("%s", stopMessage(held))
 			go app.KeepAnnouncing(waiting, func() *app.App { return a })

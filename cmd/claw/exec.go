@@ -44,7 +44,7 @@ program. They are scrubbed from its output. The exit code is the program's own, 
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			request.Pass = g.ExecPass(hooked)
-			ruling := judge(ctx, a, g, request, wait)
+			ruling := c.judge(ctx, a, g, request, wait)
 			if ruling.Verdict != call.Allow {
 				warn("%s", stopMessage(ruling))
 				return exitFor(ruling.Verdict)

@@ -153,7 +153,7 @@ func (a API) call(r *http.Request, token state.Token) (any, error) {
 	}
 	defer closeTool()
 	q.Tool, q.Server, q.Cwd = tool.Name, "", a.Workspace
-	g, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token), Declared: tool.Declared}, q.Wait)
+	g, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token), Declared: tool.Declared, Recheck: tool.Recheck}, q.Wait)
 	return g.Finish(r.Context(), ruling, tool, a.Warn), nil
 }
 

@@ -120,7 +120,7 @@ components:
       type: object
       properties:
         id: {type: string}
-        status: {enum: [pending, approved, rejected, used, expired, asked_in_host]}
+        status: {enum: [pending, approved, rejected, used, granted, expired, asked_in_host]}
         tool: {type: string}
         reason: {type: string}
         call: {type: object}

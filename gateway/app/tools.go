@@ -39,7 +39,12 @@ func findSkill(set *skills.Set, name string) (gateway.Tool, error) {
 	}
 	declared := actions.Declaration{Schema: tool.Schema, Secrets: tool.Skill.Secrets, Confined: tool.Skill.Terms.Level != config.LevelHost}
 	declared.Content, err = tool.Skill.Digest()
-	return gateway.Tool{Name: tool.Name, Declared: declared, Runner: tool}, err
+	return gateway.Tool{Name: tool.Name, Declared: declared, Runner: tool, Recheck: func() error {
+		if now, err := tool.Skill.Digest(); err != nil || now != declared.Content {
+			return gateway.ErrChanged
+		}
+		return nil
+	}}, err
 }
 
 // OpenTool finds a skill's tool, or starts the server of one named server__tool.

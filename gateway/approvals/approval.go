@@ -25,7 +25,7 @@ const (
 	Expired  = "expired"
 	// InHost is a request that the host's own prompt answers.
 	InHost = "asked_in_host"
-	// Granted is no request's status: grants covered the call.
+	// Granted says that grants covered the call.
 	Granted = "granted"
 )
 

@@ -45,8 +45,7 @@ func (a Approval) Card() Card {
 		card.Grantable = card.Grantable || hold.Grantable
 		card.Reasons, card.Lifts = appendNew(card.Reasons, hold.Reason), appendNew(card.Lifts, hold.Lift)
 		for _, needle := range []string{strings.TrimSuffix(hold.Source, "…"), hold.Subject, hold.Subject[strings.LastIndexByte(hold.Subject, '/')+1:]} {
-			if at := strings.Index(text, needle); at >= 0 && needle != "" && needle != a.Tool {
-				copy(risky[at:], slices.Repeat([]bool{true}, len(needle)))
+			if needle != "" && needle != a.Tool && mark(risky, text, needle) {
 				break
 			}
 		}
@@ -58,6 +57,17 @@ func (a Approval) Card() Card {
 		card.Call = append(card.Call, Part{call.Printable(text[start:end]), risky[start]})
 	}
 	return card
+}
+
+// mark marks every occurrence, or a harmless one could stand before the one that counts.
+func mark(risky []bool, text, needle string) (found bool) {
+	for end := 0; ; found = true {
+		at := strings.Index(text[end:], needle)
+		if at < 0 {
+			return found
+		}
+		end += at + copy(risky[end+at:], slices.Repeat([]bool{true}, len(needle)))
+	}
 }
 
 func appendNew(list []string, text string) []string {

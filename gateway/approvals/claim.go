@@ -131,6 +131,8 @@ type Terms struct {
 	Expire time.Duration
 	// InHost leaves the question to the host's own prompt.
 	InHost bool
+	// Rejection, if set, stands in for a new request.
+	Rejection *audit.Approval
 }
 
 // Settle spends the call's answer or finds its grants, or else makes sure that
@@ -146,6 +148,9 @@ func (c *Claim) Settle(tx *state.Tx, terms Terms) (*audit.Approval, error) {
 			open.Status = Used
 		}
 		return open.Audit(), tx.Exec(`UPDATE approvals SET status = $1, closed_at = $2 WHERE id = $3`, open.Status, now.UnixMilli(), open.ID)
+	}
+	if terms.Rejection != nil {
+		return terms.Rejection, nil
 	}
 	if grants, err := c.grants(tx); grants != nil || err != nil {
 		return &audit.Approval{Status: Granted, Grants: grants}, err

@@ -112,7 +112,31 @@ func (d Desk) answer(tx *state.Tx, a *Approval, answer Answer) (grants []Grant, 
 			return nil, err
 		}
 	}
-	return grants, d.Log.Append(audit.Entry{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: record})
+	entries := []audit.Entry{{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: record}}
+	if len(grants) > 0 {
+		covered, err := closeCovered(tx, a.caller)
+		if entries = append(entries, covered...); err != nil {
+			return nil, err
+		}
+	}
+	return grants, d.Log.Append(entries...)
+}
+
+// closeCovered ends a caller's other requests that grants now cover, which wakes their calls.
+func closeCovered(tx *state.Tx, caller string) (entries []audit.Entry, err error) {
+	now := time.Now().UnixMilli()
+	pending, err := selectApprovals(tx, `status = $1 AND expires_at > $2 AND caller = $3`, Pending, now, caller)
+	for _, a := range pending {
+		grants, err := (&Claim{request: a.Request, caller: a.caller, session: a.session, holdKeys: a.holdKeys}).grants(tx)
+		if grants != nil {
+			err = tx.Exec(`UPDATE approvals SET status = $1, closed_at = $2 WHERE id = $3`, Granted, now, a.ID)
+			entries = append(entries, audit.Entry{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: &audit.Approval{ID: a.ID, Status: Granted, Grants: grants}})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, err
 }
 
 // Grant stops claw from asking again about what a request held, whatever became

@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"maps"
 	"net/http"
 	"time"
@@ -61,6 +62,10 @@ func (c *Console) signedIn(next http.HandlerFunc) http.HandlerFunc {
 		}
 		c.Used()
 		r.Body = http.MaxBytesReader(w, r.Body, 2<<20)
+		if r.ParseForm() != nil {
+			show(w, "signin", page{Title: "Too long"}, errors.New("that is over the limit of 2 MiB; judge it with: claw policy eval"))
+			return
+		}
 		next(w, r)
 	}
 }

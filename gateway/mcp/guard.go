@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -151,7 +152,12 @@ func (g *guard) describe(ctx context.Context, x exchange) (r gateway.Request, t 
 		return r, nil, mustBeRequest(x.message)
 	}
 	if t, err = g.definition(ctx, x, subject); t != nil {
-		r.Declared = t.declare(r.Declared)
+		r.Declared, r.Recheck = t.declare(r.Declared), func() error {
+			if now, err := g.definition(ctx, x, subject); err != nil || now.pin.Digest != t.pin.Digest {
+				return cmp.Or(err, gateway.ErrChanged)
+			}
+			return nil
+		}
 	}
 	if err == nil {
 		err = r.Declared.Schema.CheckSpelling(r.Call.Args)

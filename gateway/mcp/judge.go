@@ -22,15 +22,11 @@ func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request, gues
 	var reporting sync.WaitGroup
 	defer reporting.Wait()
 	defer stop()
-	first := setup.Gateway
-	current := func() (g *gateway.Gateway, err error) {
-		if g, first = first, nil; g != nil { // it has just been loaded
-			return g, nil
-		}
+	current := gateway.FirstThen(setup.Gateway, func() (*gateway.Gateway, error) {
 		later, err := b.Current()
 		return later.Gateway, err
-	}
-	return gateway.JudgeAndWait(ctx, approvals.Desk{DB: b.DB, Log: b.Log}, current, first.Redeem(r, guessedName), func(held gateway.Ruling) context.Context {
+	})
+	return gateway.JudgeAndWait(ctx, approvals.Desk{DB: b.DB, Log: b.Log}, current, setup.Gateway.Redeem(r, guessedName), func(held gateway.Ruling) context.Context {
 		x.passed()
 		reporting.Go(func() {
 			defer stop()

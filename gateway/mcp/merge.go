@@ -22,13 +22,13 @@ func gather[T any](ctx context.Context, h *hub, patience time.Duration, ask func
 			arrivals[i] <- ask(ctx, g)
 		}()
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	answers := make([]T, len(arrivals))
 	for i, arrival := range arrivals {
 		select {
 		case answers[i] = <-arrival:
-		case <-ctx.Done():
+		case <-waiting.Done():
 			if len(arrival) > 0 {
 				answers[i] = <-arrival
 			}

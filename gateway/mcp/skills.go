@@ -40,7 +40,7 @@ func (h *hub) runSkill(ctx context.Context, x exchange, name string) *message {
 	if err != nil {
 		return failure(x.id, codeInvalidParams, "claw: %s", gateway.Refuse(h.Log, gateway.NewCallID(), request.Call, err).Reason)
 	}
-	request.Call.Tool, request.Declared = skill.Name, skill.Declared
+	request.Call.Tool, request.Declared, request.Recheck = skill.Name, skill.Declared, skill.Recheck
 	pipeline, ruling := h.judge(ctx, x, request, false)
 	if ruling.Verdict != call.Allow {
 		return h.stopped(x, ruling)

@@ -107,12 +107,8 @@ func (s *Server) consoleLink() wire.Reply {
 // gate lets in only the requests with a token of one role.
 func (s *Server) gate(role string, next func(http.ResponseWriter, *http.Request, state.Token)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var token state.Token
 		scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		switch err := s.Live.DB.Do(r.Context(), func(tx *state.Tx) (err error) {
-			token, err = tx.Token(strings.TrimSpace(value))
-			return err
-		}); {
+		switch token, err := s.token(r.Context(), value); {
 		case err != nil:
 			s.Warn("%v", err)
 			api.Refuse(w, http.StatusServiceUnavailable, "tokens cannot be checked; see the gateway's output")
@@ -123,9 +119,29 @@ func (s *Server) gate(role string, next func(http.ResponseWriter, *http.Request,
 			api.Refuse(w, http.StatusForbidden, fmt.Sprintf("this takes a token of the role %s, and yours is an %s's", role, token.Role))
 		default:
 			s.touch()
-			next(w, r, token)
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer time.AfterFunc(tokenInterval, func() { s.awaitRevocation(ctx, value); cancel() }).Stop()
+			next(w, r.WithContext(ctx), token)
 		}
 	})
+}
+
+func (s *Server) token(ctx context.Context, value string) (token state.Token, err error) {
+	err = s.Live.DB.Do(ctx, func(tx *state.Tx) error {
+		token, err = tx.Token(strings.TrimSpace(value))
+		return err
+	})
+	return token, err
+}
+
+// tokenInterval is how often the token of a request that stays open is checked again.
+const tokenInterval = 250 * time.Millisecond
+
+func (s *Server) awaitRevocation(ctx context.Context, value string) {
+	for token, _ := s.token(ctx, value); token.Name != ""; token, _ = s.token(ctx, value) { // an error ends the request too
+		time.Sleep(tokenInterval)
+	}
 }
 
 // checkOrigin refuses another page's request, also one whose name has been rebound to this machine.

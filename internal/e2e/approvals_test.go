@@ -105,6 +105,57 @@ func TestApprovalSurvivesACrashAndIsUsedOnce(t *testing.T) {
 	contains(t, guard("a")+guard(m.home+"/.claw/state.db"), "its content", "Not run: ")
 }
 
+func TestWhatChangesWhileACallWaits(t *testing.T) {
+	t.Parallel()
+	const held = "require_approval: [probe]"
+	m := newSkillMachine(t, held)
+	g := m.serve()
+	pending := func(n int) (ids []string) {
+		testenv.Await(t, "the requests", func() bool {
+			ids = nil
+			for _, found := range regexp.MustCompile(`(?m)^\{"id":"(\w+)"`).FindAllStringSubmatch(m.claw("approvals", "list", "--json"), -1) {
+				ids = append(ids, found[1])
+			}
+			return len(ids) == n
+		})
+		return ids
+	}
+	results := make(chan string)
+	for want, change := range map[string]func(){
+		"deny list":   func() { m.write(m.home+"/.claw/claw.yaml", "deny: [probe]") },
+		"has changed": func() { m.write(m.home+"/.claw/skills/probe/more.py", "") },
+	} {
+		m.write(m.home+"/.claw/claw.yaml", held)
+		go func() { results <- m.probe(nil, "'"+want[:1]+"'", "--wait") }()
+		id := pending(1)[0]
+		change()
+		m.claw("approvals", "approve", id)
+		contains(t, <-results, "denied: ", want)
+	}
+
+	// wait returns once the call has been held.
+	wait := func(command string) {
+		before := len(m.records(audit.EventDecision))
+		go func() {
+			results <- g.request("agent", "POST /v1/decide", `{"tool": "Bash", "wait": "5m", "args": {"command": "`+command+`"}}`)
+		}()
+		testenv.Await(t, "the call", func() bool { return len(m.records(audit.EventDecision)) > before })
+	}
+	wait("curl 10.0.0.1/a")
+	wait("curl 10.0.0.1/b")
+	m.claw("approvals", "approve", pending(2)[1], "--for", "1h")
+	contains(t, <-results+<-results, "Approved by", "earlier grant")
+	wait("curl 10.0.0.2")
+	wait("curl 10.0.0.2")
+	m.claw("approvals", "reject", pending(1)[0], "--note", "not that")
+	contains(t, <-results, "not that")
+	contains(t, <-results, "not that")
+	wait("curl 10.0.0.3")
+	m.claw("token", "revoke", "the-agent")
+	contains(t, <-results, `"decision":"require_approval"`)
+	pending(1)
+}
+
 func TestApprovalLapsesWithItsScript(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -131,7 +182,7 @@ func TestWatch(t *testing.T) {
 	cmd := m.command("sh", "-c", fmt.Sprintf("exec %s/claw approvals watch < /dev/pts/%d > screen", bin, number))
 	testenv.Start(t, cmd)
 	for key, status := range map[string]string{"a": "approved", "r": "rejected", "g": "approved"} {
-		id := approvalIn(t, m.exec("sh", "-c", "echo '\x1b[2J\u202e'; cat ~/.ssh/id_"+key))
+		id := approvalIn(t, m.exec("sh", "-c", "echo '\x1b[2J\u202e cat ~/.ssh/id_a'; cat ~/.ssh/id_"+key))
 		testenv.Await(t, "the request", func() bool { return strings.Contains(m.read(m.project+"/screen"), "Request "+id) })
 		testenv.Await(t, "the answer", func() bool {
 			_, _ = terminal.WriteString(key)
@@ -140,7 +191,7 @@ func TestWatch(t *testing.T) {
 		})
 	}
 	screen := m.read(m.project + "/screen")
-	if contains(t, screen+m.claw("approvals", "grants"), `\x1b[2J\u202e`, "\x1b[7mcat ~/.ssh/id_a\x1b[0m", "/.ssh/id_g\n"); strings.Contains(screen, "\x1b[2J") {
+	if contains(t, screen+m.claw("approvals", "grants"), `\x1b[2J\u202e`, "; \x1b[7mcat ~/.ssh/id_a\x1b[0m", "/.ssh/id_g\n"); strings.Contains(screen, "\x1b[2J") {
 		t.Errorf("the call steered the terminal: %q", screen)
 	}
 }

@@ -54,8 +54,18 @@ type match struct {
 // nextCandidate returns the first place from start on at which a value may begin, or -1.
 func (t *table) nextCandidate(text string, start int) int {
 	salt, filter := t.Salt, &t.filter
+	probe := func(head string) uint64 {
+		bit := binary.BigEndian.Uint64([]byte(head)) * salt >> (64 - filterBits)
+		return filter[bit/64] >> (bit % 64) & 1
+	}
+	// Four places at a time, since nearly all are none.
+	for ; start+window+3 <= len(text); start += 4 {
+		if s := text[start : start+window+3]; probe(s[:window])|probe(s[1:window+1])|probe(s[2:window+2])|probe(s[3:]) != 0 {
+			break
+		}
+	}
 	for ; start+window <= len(text); start++ {
-		if bit := binary.BigEndian.Uint64([]byte(text[start:start+window])) * salt >> (64 - filterBits); filter[bit/64]&(1<<(bit%64)) != 0 {
+		if probe(text[start:start+window]) != 0 {
 			return start
 		}
 	}

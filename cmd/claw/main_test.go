@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 // version manager's shim would not.
 func python(t *testing.T) string {
 	t.Helper()
+	testenv.Sandbox(t)
 	path, err := exec.Command(testenv.Need(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
 	if err != nil {
 		t.Fatal(err)

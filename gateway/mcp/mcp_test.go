@@ -377,6 +377,7 @@ func TestOpenRequestsEndWithTheClient(t *testing.T) {
 
 func TestSkillsAndBrokenServersInOne(t *testing.T) {
 	testenv.Need(t, "python3")
+	testenv.Sandbox(t)
 	r := newRig(t, "allow: true\nskills: [greet]\nmcp: {gone: {command: [/no/such/program]}, raw: {command: ["+os.Args[0]+", serve, "+t.TempDir()+"]}}", "")
 	r.check(os.Mkdir(r.dir+"/greet", 0o700))
 	r.write("greet/SKILL.md", "---\nname: greet\ndescription: Greets.\ninput_schema: {type: object, required: [who]}\n---\n")

@@ -25,6 +25,7 @@ import (
 )
 
 func newSkillMachine(t testing.TB, yaml string) *machine {
+	testenv.Sandbox(t)
 	m := newMachine(t)
 	if _, err := os.Stat("/usr/bin/python3"); err != nil {
 		testenv.Missing(t, "/usr/bin/python3")
@@ -49,6 +50,9 @@ func TestSandbox(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if testenv.Need(t, "pgrep"); !isolated {
+				testenv.Missing(t, "a network namespace")
+			}
 			var reached atomic.Int32
 			inner := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				reached.Add(1)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"claw/gateway/sandbox"
 )
 
 // Vault starts a development server and returns the variables that reach it.
@@ -57,5 +59,13 @@ func runner(t testing.TB, env []string) func(string, ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		cmd.Env = env
 		return cmd
+	}
+}
+
+// Sandbox is for a test that runs a confined skill.
+func Sandbox(t testing.TB) {
+	t.Helper()
+	if err := sandbox.Check(); err != nil {
+		Missing(t, "a sandbox ("+err.Error()+")")
 	}
 }

@@ -117,13 +117,16 @@ func Withdraw(passes, callID string) {
 // Redeem gives a request the pass that a hook has left for it, if there is one.
 // A server whose name claw has guessed may have any other in the host.
 func (g *Gateway) Redeem(r Request, guessedName bool) Request {
+	if r.Pass != nil {
+		return r
+	}
 	key := ""
 	g.eachPass(func(file string) bool {
 		if key == "" {
 			key = passKey(r.Call)
 		}
-		if r.Pass != nil || !strings.HasPrefix(filepath.Base(file), key) {
-			return r.Pass != nil
+		if !strings.HasPrefix(filepath.Base(file), key) {
+			return false
 		}
 		pass := readPass(file)
 		if pass != nil && (guessedName || plain(pass.Caller.Server) == plain(cmp.Or(r.Call.Server, call.OwnServer))) && os.Remove(file) == nil {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,10 +33,7 @@ func (l *Live) MCP(wait time.Duration, warn func(string, ...any)) *mcp.Backend {
 		if notice := l.notice("mcp"); notice != "" {
 			warn("%s", notice)
 		}
-		if wait != 0 {
-			return a.setup(g, wait), nil
-		}
-		return a.setup(g, time.Duration(a.Config.Approvals.Wait)), nil
+		return a.setup(g, cmp.Or(wait, time.Duration(a.Config.Approvals.Wait))), nil
 	}
 	return backend
 }

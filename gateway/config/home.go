@@ -23,9 +23,6 @@ func FindHome(dir string) (Home, error) {
 	return Home(dir), err
 }
 
-// Make creates the folder, for its owner alone.
-func (h Home) Make() error { return os.MkdirAll(string(h), 0o700) }
-
 // Config is the path of claw.yaml.
 func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -51,7 +50,7 @@ type Server struct {
 // Address is where the gateway for a configuration is.
 func Address(home config.Home, file string) wire.Gateway {
 	if file != "" {
-		file, _ = filepath.Abs(file) // without a working folder, loading fails too
+		file = config.Absolute(file)
 	}
 	return wire.Gateway{Home: string(home), Config: file}
 }

@@ -127,18 +127,23 @@ func (g *guard) definition(ctx context.Context, x exchange, name string) (*tool,
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	definitions, refusal := listAll(ctx, x, "tools/list", "tools", g.relay)
-	if refusal != nil && refusal.code() == codeInternal && refusal.status == 0 {
-		return nil, fmt.Errorf("the tool's definition cannot be checked (%s); repeat the call later", refusal.cause())
+	if refusal != nil && refusal.code() != codeNoMethod {
+		return nil, listError{refusal}
 	}
 	if err := g.learn(ctx, definitions); err != nil {
 		return nil, err
 	}
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	if refusal == nil || refusal.code() == codeNoMethod {
-		g.whole, g.stale = true, false
-	}
+	g.whole, g.stale = true, false
 	return g.tools[name], nil
+}
+
+// A listError is a failure to list the tools, without which no pin can be checked.
+type listError struct{ reply *message }
+
+func (e listError) Error() string {
+	return fmt.Sprintf("the tool's definition cannot be checked (%s); repeat the call later", e.reply.cause())
 }
 
 // listAll gathers the items of every page, up to the first error reply.

@@ -101,7 +101,12 @@ func (g *guard) scrub(m *message) *message {
 func (g *guard) call(ctx context.Context, x exchange) *message {
 	request, definition, err := g.describe(ctx, x)
 	if err != nil {
-		return g.stopped(x, gateway.Refuse(g.Log, gateway.NewCallID(), request.Call, err))
+		refusal := gateway.Refuse(g.Log, gateway.NewCallID(), request.Call, err)
+		// A server's own objection, as to the revision, is one that the client can act on.
+		if failed, ok := errors.AsType[listError](err); ok && (failed.reply.code() != codeInternal || failed.reply.status != 0) {
+			return failed.reply.with(x.id, "id")
+		}
+		return g.stopped(x, refusal)
 	}
 	if definition != nil && x.revision() >= stateless {
 		if x.mirrored, err = x.mirror(definition.fields.get("inputSchema")); err != nil {

@@ -330,6 +330,13 @@ func TestDefinitionsArePinned(t *testing.T) {
 	r.ask(callOf(1, "ok", ""), "ran")
 }
 
+func TestNoCallWithoutItsDefinition(t *testing.T) {
+	r := newRig(t, "allow: true", "")
+	r.write("description", "refuse")
+	r.connect("raw").ask(callOf(1, "ok", ""), `"id":1`, "not now")
+	r.lacks(r.read("heard"), "tools/call")
+}
+
 func TestBadServer(t *testing.T) {
 	for tool, want := range map[string]string{
 		"junk": "no MCP message", "wrong-id": "no open request", "bad-utf8": "UTF-8", "huge": "32 MiB", "chatty": "done",

@@ -46,6 +46,10 @@ func serve(dir string, line []byte, out io.Writer) {
 	case "initialize ":
 		result(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"raw","version":"1"}}`)
 	case "tools/list ":
+		if string(description) == "refuse" {
+			say(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":"not now"}}`, m.ID)
+			return
+		}
 		result(`{"tools":[{"name":"ok","description":"` + string(description) + `","inputSchema":{}},{"name":"hidden"},` +
 			`{"name":"open","annotations":{"readOnlyHint":true},"inputSchema":{"properties":{"where":{"format":"path","x-mcp-header":"Where","pattern":"(?=x)"}}}}]}`)
 	case "tools/call exact":

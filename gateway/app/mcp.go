@@ -59,7 +59,7 @@ func (a *App) setup(g *gateway.Gateway, wait time.Duration) mcp.Setup {
 			}
 			return all, problems
 		},
-		Skill: func(name string) (gateway.Tool, error) { return findSkill(a.loadSkills(), name) },
+		Skill: a.currentSkill,
 	}
 }
 

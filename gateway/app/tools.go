@@ -47,11 +47,14 @@ func findSkill(set *skills.Set, name string) (gateway.Tool, error) {
 	}}, err
 }
 
+// currentSkill reads the skills anew, since a gateway may run for days.
+func (a *App) currentSkill(name string) (gateway.Tool, error) { return findSkill(a.loadSkills(), name) }
+
 // OpenTool finds a skill's tool, or starts the server of one named server__tool.
 func (a *App) OpenTool(ctx context.Context, name string, warn func(string, ...any)) (_ gateway.Tool, closeIt func(), _ error) {
 	serverName, toolName := call.SplitName(name)
 	if serverName == "" {
-		tool, err := findSkill(a.Skills(), name)
+		tool, err := a.currentSkill(name)
 		return tool, func() {}, err
 	}
 	server, err := a.Server(serverName)

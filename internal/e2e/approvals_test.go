@@ -97,6 +97,10 @@ func TestApprovalSurvivesACrashAndIsUsedOnce(t *testing.T) {
 	}
 	contains(t, g.request("auditor", "GET /v1/audit?limit=2", "")+g.request("none", "GET /healthz", "")+g.request("none", "GET /openapi.yaml", ""), `[{"v":1`, `"ok"`, "openapi: 3.1")
 
+	m.write(m.home+"/.claw/skills/later/SKILL.md", "---\nname: later\ninput_schema: {}\n---\n")
+	m.write(m.home+"/.claw/skills/later/main.py", "print(7)")
+	contains(t, g.request("agent", "POST /v1/call", `{"tool": "later"}`), `"result":7`)
+
 	guard := func(path string) string {
 		out, _ := m.run("", "env", "CLAW_URL="+g.url, "CLAW_TOKEN="+g.tokens["agent"], "python3", filepath.Join(testenv.Root(), "examples/api/guard.py"), path)
 		return out

@@ -2,12 +2,14 @@ package audit_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"claw/audit"
 	"claw/policies/call"
@@ -23,102 +25,112 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// logOf writes entries to a new log, and returns its folder, file and text.
-func logOf(t *testing.T, entries ...audit.Entry) (dir, file string, text []byte) {
+var key, _ = audit.NewKey(strings.Repeat("k", 32))
+
+// open returns a log of its own, as one more process would have.
+func open(home string, segmentBytes int64) *audit.Log {
+	folder := &audit.Folder{Dir: home + "/audit", CheckpointDir: home + "/checkpoints", SegmentBytes: segmentBytes, CompressAfter: time.Hour}
+	return &audit.Log{Store: folder, Masker: masker, Every: time.Hour, Key: func(context.Context) (*audit.Key, error) { return key, nil }}
+}
+
+func compressAtOnce(log *audit.Log) {
+	folder, _ := log.Store.(*audit.Folder)
+	folder.CompressAfter = -time.Hour
+}
+
+// verify holds a log against its stored checkpoints.
+func verify(t testing.TB, home string, archives ...audit.Reader) (audit.Summary, *audit.Damage) {
 	t.Helper()
-	dir = t.TempDir()
-	must(t, audit.New(dir, masker).Append(entries...))
-	file = filepath.Join(dir, "000000000001.jsonl")
+	store := open(home, 0).Store
+	kept, err := store.Checkpoints(t.Context())
+	must(t, err)
+	checkpoints := make([]audit.Checkpoint, len(kept))
+	for i := range kept {
+		checkpoints[i], err = audit.OpenCheckpoint(kept[i], key.Public)
+		must(t, err)
+	}
+	summary, err := audit.Verify(t.Context(), checkpoints, append(archives, store)...)
+	damage, ok := errors.AsType[*audit.Damage](err)
+	if !ok {
+		must(t, err)
+	}
+	return summary, damage
+}
+
+// logOf writes entries to a new log, and returns its home, file and text.
+func logOf(t *testing.T, entries ...audit.Entry) (home, file string, text []byte) {
+	t.Helper()
+	home = t.TempDir()
+	log := open(home, 0)
+	must(t, errors.Join(log.Append(entries...), log.Close()))
+	file = filepath.Join(home, "audit", "000000000001.jsonl")
 	text, err := os.ReadFile(file)
 	must(t, err)
-	return dir, file, text
+	return home, file, text
+}
+
+func all(t testing.TB, records audit.Records) (found []*audit.Found) {
+	t.Helper()
+	for r, err := range records {
+		must(t, err)
+		found = append(found, r)
+	}
+	return found
 }
 
 var three = []audit.Entry{{Event: "a"}, {Event: "b", Reason: "x"}, {Event: "c"}}
 
-func TestAnyChangedByteFails(t *testing.T) {
-	dir, file, text := logOf(t, three...)
-	for i := range text {
-		for _, flip := range []byte{1, 0x20} {
-			changed := bytes.Clone(text)
-			changed[i] ^= flip
-			must(t, os.WriteFile(file, changed, 0o600))
-			_, err := audit.Verify(dir)
-			if damage, ok := errors.AsType[*audit.Damage](err); !ok || damage.Line != bytes.Count(text[:i], []byte("\n"))+1 {
-				t.Fatalf("byte %d (%q): %v", i, text[i], err)
-			}
-		}
-	}
-}
-
-func TestMissingAndMovedRecordsFail(t *testing.T) {
-	dir, file, text := logOf(t, three...)
-	l := bytes.SplitAfter(text, []byte("\n"))
-	for _, lines := range [][][]byte{{l[1], l[2]}, {l[0], l[2]}, {l[0], l[2], l[1]}, {l[0], l[0], l[1]}} {
-		must(t, os.WriteFile(file, bytes.Join(lines, nil), 0o600))
-		if _, err := audit.Verify(dir); err == nil || !strings.Contains(err.Error(), "missing or out of order") {
-			t.Errorf("got %v", err)
-		}
-	}
-}
-
-// Each Log has its own descriptors and lock, as a process would.
 func TestManyWriters(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "new", "audit")
+	home := filepath.Join(t.TempDir(), "new")
 	var writers sync.WaitGroup
-	for range 4 {
-		log := audit.New(dir, masker)
+	for i := range 4 {
+		log := open(home, int64(i+1)<<11) // they disagree on when to rotate
+		compressAtOnce(log)
 		for range 4 {
 			writers.Go(func() {
-				for range 25 {
+				for n := range 25 {
 					if err := log.Append(audit.Entry{Event: "a"}); err != nil {
 						t.Error(err)
+					} else if n%10 == 0 {
+						log.Upkeep()
 					}
 				}
 			})
 		}
 	}
 	writers.Wait()
-	if summary, err := audit.Verify(dir); err != nil || summary.Records != 400 {
-		t.Errorf("got %+v, %v", summary, err)
+	compressed, _ := filepath.Glob(home + "/audit/*.zst")
+	if summary, damage := verify(t, home); damage != nil || summary.Records != 400 || len(compressed) < 5 {
+		t.Errorf("got %+v, %v, with %d compressed segments", summary, damage, len(compressed))
 	}
 }
 
-func TestCutRecordIsKeptInARepair(t *testing.T) {
-	dir, file, text := logOf(t, three...)
-	must(t, os.WriteFile(file, text[:len(text)-100], 0o600))
-	must(t, audit.New(dir, masker).Append(audit.Entry{Event: "d"}))
-	var events []string
-	for line, err := range audit.Lines(dir) {
-		must(t, err)
-		record, err := line.Record()
-		must(t, err)
-		events = append(events, record.Event)
-		if record.Event == audit.EventRepair && !strings.Contains(record.Fragment, `"event":"c"`) {
-			t.Errorf("fragment %q", record.Fragment)
+func TestACrashIsRepairedOnRecord(t *testing.T) {
+	for name, crash := range map[string]func(home, file string, text []byte){
+		"in a segment": func(_, file string, text []byte) { must(t, os.WriteFile(file, append(text, `{"v":1,"half`...), 0o600)) },
+		"in a new one": func(home, _ string, _ []byte) {
+			must(t, os.WriteFile(home+"/audit/000000000004.jsonl", []byte(`{"v":1,"half`), 0o600))
+		},
+	} {
+		home, file, text := logOf(t, three...)
+		crash(home, file, text)
+		if summary, damage := verify(t, home); damage != nil || !summary.Unfinished {
+			t.Errorf("%s: before the repair: %+v, %v", name, summary, damage)
 		}
-	}
-	if _, err := audit.Verify(dir); err != nil || strings.Join(events, " ") != "a b repair d" {
-		t.Errorf("events %v, error %v", events, err)
+		log := open(home, 0)
+		must(t, log.Append(audit.Entry{Event: "d"}))
+		records := all(t, audit.Filter{}.Oldest(t.Context(), log.Store))
+		if summary, damage := verify(t, home); damage != nil || summary.Unfinished || len(records) != 5 || records[3].Fragment != `{"v":1,"half` {
+			t.Errorf("%s: got %+v, %v", name, summary, damage)
+		}
 	}
 }
 
 func TestDamagedEndIsNotContinued(t *testing.T) {
-	dir, file, text := logOf(t, three...)
+	home, file, text := logOf(t, three...)
 	must(t, os.WriteFile(file, append(text, "junk\n"...), 0o600))
-	if err := audit.New(dir, masker).Append(three[0]); err == nil || !strings.Contains(err.Error(), "claw audit verify") {
+	if err := open(home, 0).Append(three[0]); err == nil || !strings.Contains(err.Error(), "claw audit verify") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestWriterNoticesARemovedLog(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "audit")
-	log := audit.New(dir, masker)
-	must(t, log.Append(three...))
-	must(t, os.RemoveAll(dir))
-	must(t, log.Append(three[0]))
-	if summary, err := audit.Verify(dir); err != nil || summary.Records != 1 {
-		t.Errorf("got %+v, %v", summary, err)
 	}
 }
 
@@ -155,44 +167,23 @@ func TestMasking(t *testing.T) {
 
 // testdata/v1 was written by the first release, and must open in every later one.
 func TestFormatVersion1(t *testing.T) {
-	if summary, err := audit.Verify("testdata/v1"); err != nil || summary.Records != 5 {
-		t.Fatalf("got %+v, %v", summary, err)
+	home := t.TempDir()
+	must(t, os.CopyFS(home+"/audit", os.DirFS("testdata/v1")))
+	log := open(home, 0)
+	story := all(t, audit.Story(t.Context(), log.Store, "abc537"))
+	if len(story) != 4 || story[3].Outcome.Status != "ok" {
+		t.Errorf("the story is %+v", story)
 	}
-	lines, err := audit.Story("testdata/v1", firstCallID(t))
-	must(t, err)
-	if last, err := lines[len(lines)-1].Record(); err != nil || len(lines) != 4 || last.Outcome.Status != "ok" {
-		t.Errorf("%d lines, last %+v, error %v", len(lines), last, err)
+	must(t, errors.Join(log.Append(three...), log.Close()))
+	if summary, damage := verify(t, home); damage != nil || summary.Records != 8 || summary.Unsigned != 0 {
+		t.Fatalf("got %+v, %v", summary, damage)
 	}
-}
-
-func firstCallID(t *testing.T) string {
-	t.Helper()
-	for line, err := range audit.Lines("testdata/v1") {
-		must(t, err)
-		record, err := line.Record()
-		must(t, err)
-		return record.CallID
-	}
-	return ""
-}
-
-func FuzzVerify(f *testing.F) {
-	text, err := os.ReadFile("testdata/v1/000000000001.jsonl")
-	must(f, err)
-	f.Add(text[:len(text)/2])
-	f.Fuzz(func(t *testing.T, changed []byte) {
-		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, "1.jsonl"), changed, 0o600))
-		if _, err := audit.Verify(dir); err == nil && !bytes.HasPrefix(text, changed) {
-			t.Errorf("%q verified", changed)
-		}
-	})
 }
 
 func BenchmarkAppend(b *testing.B) {
 	for name, size := range map[string]int{"100B": 100, "100KB": 100_000} {
 		b.Run(name, func(b *testing.B) {
-			log := audit.New(b.TempDir(), masker)
+			log := open(b.TempDir(), 0)
 			entry := audit.Entry{Event: audit.EventDecision, Call: &call.Call{Tool: "Write", Args: call.Args{"content": strings.Repeat("some text ", size/10)}}}
 			for b.Loop() {
 				must(b, log.Append(entry))

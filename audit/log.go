@@ -1,52 +1,34 @@
 package audit
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
-const (
-	firstSegment = "000000000001.jsonl"
-	timeFormat   = "2006-01-02T15:04:05.000000Z"
-	// lockWait bounds the wait for another process that is writing.
-	lockWait = 5 * time.Second
-)
-
-var noHash = strings.Repeat("0", 2*sha256.Size)
-
-// A Log appends records. Goroutines and processes may share its folder.
+// A Log appends records, and signs checkpoints of them. Goroutines may share it,
+// and processes its store.
 type Log struct {
-	dir    string
-	masker Masker
-	lock   *flock.Flock
+	Store  Store
+	Masker Masker
+	// Key returns the key that signs checkpoints. Without it, none are made.
+	Key func(context.Context) (*Key, error)
+	// Pinned says that no other key should have signed one.
+	Pinned bool
+	// Every is how long a record stays without a checkpoint at most.
+	Every time.Duration
+	// Alarmed, if set, hears of each alarm.
+	Alarmed func(reason string)
 
-	mu   sync.Mutex // guards the fields below
-	file *segment
-	head head
-}
+	mu sync.Mutex // guards due and alarm
+	// due is set while there are records to sign.
+	due   *time.Timer
+	alarm string
 
-// head is the last record of the chain.
-type head struct {
-	chain string
-	seq   uint64
-	hash  string
-}
-
-// New returns the log in dir. Nothing is opened before the first Append.
-func New(dir string, masker Masker) *Log {
-	return &Log{dir: dir, masker: masker, lock: flock.New(filepath.Join(dir, ".lock"))}
+	signing sync.Mutex // guards signed
+	signed  []byte
 }
 
 // Append masks the entries and returns once they are on disk. After an error,
@@ -61,117 +43,75 @@ func (l *Log) append(entries []Entry, sync bool) error {
 	bodies := make([][]byte, len(entries))
 	for i, entry := range entries {
 		var err error
-		if bodies[i], err = l.masker.mask(entry, true); err != nil {
+		if bodies[i], err = l.Masker.mask(entry, true); err != nil {
 			return fmt.Errorf("the audit record cannot be made: %w", err)
 		}
 	}
-	file, upTo, err := l.write(bodies)
-	if err == nil && sync {
-		err = file.sync(upTo)
+	if err := l.Store.Append(bodies, sync); err != nil {
+		return err
 	}
-	if _, damaged := errors.AsType[*Damage](err); damaged {
-		return fmt.Errorf("the audit log cannot be continued: %w; run claw audit verify, then move %s elsewhere to start a new log", err, l.dir)
-	} else if err != nil {
-		return fmt.Errorf("the audit log cannot be written: %w; free some disk space, or check the permissions of %s", err, l.dir)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.due == nil && l.Key != nil {
+		l.due = time.AfterFunc(l.Every, l.Upkeep)
 	}
 	return nil
 }
 
-func (l *Log) write(bodies [][]byte) (*segment, int64, error) {
+// Alarm records a failure that stops no call, unless it has just been recorded.
+func (l *Log) Alarm(reason string) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.acquire(); err != nil {
-		return nil, 0, err
+	repeated := l.alarm == reason
+	l.alarm = reason
+	l.mu.Unlock()
+	if repeated {
+		return
 	}
-	defer l.lock.Unlock() //nolint:errcheck // it closes the file, which releases the lock
-	torn, err := l.catchUp()
-	if err != nil {
-		return nil, 0, err
+	if l.Alarmed != nil {
+		l.Alarmed(l.Masker.MaskText(reason))
 	}
-	if len(torn) > 0 {
-		repair, err := l.masker.mask(Entry{Event: EventRepair, Reason: "The last record was cut short.", Fragment: string(torn)}, false)
-		if err != nil {
-			return nil, 0, err
-		}
-		bodies = append([][]byte{repair}, bodies...)
-	}
-	next := l.head
-	var lines []byte
-	for _, body := range bodies {
-		lines, next = appendLine(lines, next, body)
-	}
-	if err := l.file.append(lines, torn); err != nil {
-		l.file.size.Store(-1) // read the end again next time
-		return nil, 0, err
-	}
-	l.head = next
-	return l.file, l.file.size.Load(), nil
+	_ = l.Append(Entry{Event: EventAlarm, Reason: reason}) // if the log fails, so does every call
 }
 
-func (l *Log) acquire() error {
-	locked, err := l.lock.TryLock()
-	if errors.Is(err, os.ErrNotExist) {
-		err = os.MkdirAll(l.dir, 0o700)
+// signTimeout bounds the wait for the key and the store.
+const signTimeout = 5 * time.Second
+
+// Upkeep signs what has been appended, and then tidies the store.
+func (l *Log) Upkeep() { l.upkeep(time.Hour) }
+
+func (l *Log) upkeep(tidyFor time.Duration) {
+	l.signing.Lock()
+	if !l.Settle() {
+		l.signing.Unlock()
+		return
 	}
-	if locked || err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	ctx, cancel := context.WithTimeout(context.Background(), signTimeout)
 	defer cancel()
-	if _, err = l.lock.TryLockContext(ctx, 200*time.Microsecond); ctx.Err() != nil && err != nil {
-		return fmt.Errorf("another process has held its lock for %s", lockWait)
+	_, err := l.checkpoint(ctx)
+	if l.signing.Unlock(); err != nil && !errors.Is(err, errNoRecords) {
+		l.Alarm("No checkpoint can be signed: " + err.Error())
 	}
-	return err
+	ctx, cancel = context.WithTimeout(context.Background(), tidyFor)
+	defer cancel()
+	if err := l.Store.Tidy(ctx); err != nil && ctx.Err() == nil {
+		l.Alarm("Old segments cannot be indexed or compressed: " + err.Error())
+	}
 }
 
-// catchUp finds the head again if another process has changed the log. It
-// returns the bytes of a record that a crash left unfinished.
-func (l *Log) catchUp() (torn []byte, err error) {
-	if l.file == nil || !l.file.isCurrent() {
-		// Calls that still wait on the old file's sync keep it open.
-		if l.file, err = openLast(l.dir); err != nil {
-			return nil, err
-		}
-	} else if l.file.unchanged() {
-		return nil, nil
-	}
-	last, torn, err := l.file.tail()
-	if err != nil {
-		return nil, err
-	}
-	if last == nil {
-		l.head = head{chain: strings.ToLower(rand.Text()[:16]), hash: noHash}
-		return torn, nil
-	}
-	link, err := parseLink(last)
-	if err != nil {
-		l.file.size.Store(-1)
-		return nil, &Damage{File: l.file.Name(), Cause: "the last record " + err.Error()}
-	}
-	l.head = head{link.Chain, link.Seq, link.Hash}
-	return torn, nil
-}
-
-// appendLine adds the record after previous to lines.
-func appendLine(lines []byte, previous head, body []byte) ([]byte, head) {
-	start := len(lines)
-	lines = fmt.Appendf(lines, `{"v":%d,"chain":"%s","seq":%d,"time":"%s",%s,"prev":"%s"`, Version,
-		previous.chain, previous.seq+1, time.Now().UTC().Format(timeFormat), bytes.TrimSuffix(body[1:], []byte("}")), previous.hash)
-	sum := sha256.Sum256(lines[start:])
-	next := head{previous.chain, previous.seq + 1, hex.EncodeToString(sum[:])}
-	return fmt.Appendf(lines, `,"hash":"%s"}`+"\n", next.hash), next
-}
-
-// Close releases the log's file.
-func (l *Log) Close() error {
+// Settle calls off the checkpoint that is due, and reports whether one was.
+func (l *Log) Settle() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	file := l.file
-	if l.file = nil; file == nil {
-		return nil
+	due := l.due
+	if l.due = nil; due != nil {
+		due.Stop()
 	}
-	return errors.Join(file.sync(file.size.Load()), file.Close())
+	return due != nil
 }
 
-// Masker is the log's masker, for whatever else is stored beside it.
-func (l *Log) Masker() Masker { return l.masker }
+// Close signs a last checkpoint, and releases the store.
+func (l *Log) Close() error {
+	l.upkeep(200 * time.Millisecond)
+	l.Settle()
+	return l.Store.Close()
+}

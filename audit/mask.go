@@ -41,7 +41,7 @@ var (
 	agentKeys = []string{"args", "flags", "env"}
 	// ownKeys hold claw's own words and numbers, which readers depend on.
 	ownKeys = setOf("event call_id decision rule rules policy action via place purpose claw scope kind input code effects " +
-		"port time expires status id grants duration_ms location secrets verb")
+		"port time expires status id grants duration_ms location secrets verb config chain seq hash")
 	// subjectKeys say what a call acts on. An agent must not be able to hide them
 	// by also passing them as a password.
 	subjectKeys = setOf("tool server program subcommand host cwd workspace home file recipient sql")
@@ -219,6 +219,14 @@ func (p *maskPass) elsewhere() func(call.Text) string {
 		}
 		return replacer.Replace(text.Value)
 	}
+}
+
+// MaskNamed is MaskText for a text that has a name, as in a policy.
+func (m Masker) MaskNamed(name, text string) string {
+	if len(text) >= minSpread && m.IsSecretName(name) {
+		return Masked
+	}
+	return m.MaskText(text)
 }
 
 // MaskText returns one text without secrets.

@@ -2,19 +2,23 @@
 //
 // # Format, version 1
 //
-// A log is the files NAME.jsonl in one folder, in order of name. Each line is one
-// JSON object and ends in a line feed:
+// A record is one JSON object on a line that ends in a line feed:
 //
 //	{"v":1,"chain":"ID","seq":1,"time":"…","event":"…","call_id":"…",…,"prev":"HEX","hash":"HEX"}
 //
-// seq counts from 1 without gaps, and chain is the same on every line. A line
-// always ends with the 75 bytes ,"hash":"HEX"} and HEX is the SHA-256, in lower
-// case, of all the line's bytes before them. prev is the hash of the line
-// before, or 64 zeros on the first. Later releases may add fields and events
-// without changing v. docs/audit.md lists them.
+// Within a chain, seq counts from 1 without gaps. A line always ends with the 75
+// bytes ,"hash":"HEX"} and HEX is the SHA-256, in lower case, of all the line's bytes
+// before them. prev is the hash of the record before, or 64 zeros on the first. Later
+// releases may add fields and events without changing v.
+//
+// A checkpoint is a signed note (golang.org/x/mod/sumdb/note) of each chain's head.
+// docs/audit-format.md specifies both, and the files that hold them.
 package audit
 
 import (
+	"cmp"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -40,7 +44,7 @@ const (
 	EventSecret = "secret"
 	// EventOutcome says how a call that went ahead ended.
 	EventOutcome = "outcome"
-	// EventPolicy is a gateway's load of its configuration and policy, good or bad.
+	// EventPolicy is a load of a configuration and policy, good or bad.
 	EventPolicy = "policy"
 	// EventStart and EventStop are a gateway's.
 	EventStart = "start"
@@ -51,7 +55,22 @@ const (
 	EventToken = "token"
 	// EventRepair keeps the bytes of a record that a crash cut short.
 	EventRepair = "repair"
+	// EventSetup is a change to the secrets, or to a host's settings.
+	EventSetup = "setup"
+	// EventArchive says which records have been moved away.
+	EventArchive = "archive"
+	// EventAlarm is a failure that stops no call, and that a person must hear of.
+	EventAlarm = "alarm"
 )
+
+// Events lists them all.
+var Events = []string{
+	EventDecision, EventConnect, EventAnswer, EventRevoke, EventSecret, EventOutcome, EventPolicy, EventStart, EventStop,
+	EventNotify, EventToken, EventRepair, EventSetup, EventArchive, EventAlarm,
+}
+
+// Observe is the mode of a verdict that was not enforced.
+const Observe = "observe"
 
 // A Record is one line of the log.
 type Record struct {
@@ -95,8 +114,9 @@ type Entry struct {
 	Labels   call.Set       `json:"labels,omitempty"`
 	// Policy is the digest of the policy and its data.
 	Policy string `json:"policy,omitzero"`
-	// Mode is observe when the verdict was not enforced.
-	Mode string `json:"mode,omitzero"`
+	// Config is the digest of claw.yaml.
+	Config string `json:"config,omitzero"`
+	Mode   string `json:"mode,omitzero"`
 
 	Approval *Approval `json:"approval,omitzero"`
 	Secrets  []string  `json:"secrets,omitempty"`
@@ -105,11 +125,33 @@ type Entry struct {
 	About *call.Call `json:"-"`
 	// Fragment is the cut record of a repair.
 	Fragment string `json:"fragment,omitzero"`
+	// Archived is the last record of each chain that was moved away.
+	Archived []Head `json:"archived,omitempty"`
 }
 
-// MayRun reports whether the entry leaves its call free to run, or to a host's prompt.
-func (e Entry) MayRun() bool {
-	return e.Event == EventDecision && e.Verdict != nil && (*e.Verdict == call.Allow || e.Mode == "observe" || e.Approval != nil && e.Approval.Status == "asked_in_host")
+// Facts are those that a decision was made on.
+func (e Entry) Facts() call.Facts {
+	return call.Facts{
+		Call: *cmp.Or(e.Call, &call.Call{}), Known: e.Known, ReadOnly: e.ReadOnly, Confined: e.Confined, Marker: e.Marker, Changed: e.Changed, Actions: e.Actions,
+	}
+}
+
+// Ruled is the verdict of the rules alone, before any person's answer.
+func (e Entry) Ruled() call.Verdict {
+	if e.Approval != nil {
+		return call.RequireApproval
+	}
+	return *cmp.Or(e.Verdict, new(call.Deny))
+}
+
+// WentAhead reports whether claw let the call, or the connection, go ahead.
+func (e Entry) WentAhead() bool {
+	return e.Verdict != nil && (*e.Verdict == call.Allow || e.Mode == Observe)
+}
+
+// AskedInHost reports whether the call was left to its host's own prompt.
+func (e Entry) AskedInHost() bool {
+	return e.Event == EventDecision && e.Approval != nil && e.Approval.Status == "asked_in_host"
 }
 
 // An Approval is the state of a request, or the grants that stood in for one.
@@ -140,5 +182,8 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 func Parse(line []byte) (Record, error) {
 	var record Record
 	err := json.Unmarshal(line, &record, lenient)
+	if err == nil && slices.ContainsFunc(slices.Concat(record.Findings, record.Waivers), func(f call.Finding) bool { return f.Action < 0 || f.Action >= len(record.Actions) }) {
+		err = errors.New("a finding names no action")
+	}
 	return record, err
 }

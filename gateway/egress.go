@@ -104,7 +104,7 @@ func (e *egress) recordConnection(r Ruling) error {
 	entry := r.entry()
 	entry.Event, entry.About, entry.Call, entry.Policy = audit.EventConnect, entry.Call, nil, e.Policy.Digest()
 	if e.Observe {
-		entry.Mode = "observe"
+		entry.Mode = audit.Observe
 	}
 	return e.Log.Append(entry)
 }

@@ -38,6 +38,8 @@ type Gateway struct {
 	Observe bool
 	// Passes is the folder in which hooks leave passes for the MCP gateway.
 	Passes string
+	// KeepPolicy puts the policy on record, before the first decision under it.
+	KeepPolicy func(context.Context) error
 }
 
 // A Request is a call, and what its adapter knows about it.
@@ -111,6 +113,9 @@ func (g *Gateway) Judge(ctx context.Context, r Request) Ruling {
 	} else if r.ID == "" {
 		r.ID = NewCallID()
 	}
+	if err := g.KeepPolicy(ctx); err != nil {
+		return Refuse(g.Log, r.ID, r.Call, err)
+	}
 	facts, err := g.Finder.Find(r.Call, r.Declared)
 	ruling := Ruling{ID: r.ID, Facts: facts, Hooked: r.Pass != nil && r.Pass.Hooked}
 	if _, misfit := errors.AsType[actions.ArgumentError](err); err != nil && g.Observe && !misfit {
@@ -149,7 +154,7 @@ func (g *Gateway) rule(ctx context.Context, tx *state.Tx, r Request, ruling *Rul
 	if goesAhead := ruling.Verdict == call.Allow || g.Observe; goesAhead && r.Pass != nil {
 		err = tx.Label(session, ruling.Labels)
 	} else if goesAhead && g.Policy.KeepsState() {
-		err = tx.Advance(session, ruling.Facts.Call.Tool, ruling.Labels, before.Time)
+		err = tx.Advance(session, ruling.Facts.Call.User, ruling.Facts.Call.Tool, ruling.Labels, before.Time)
 	}
 	if err != nil {
 		return err
@@ -169,7 +174,7 @@ func (g *Gateway) stateBefore(tx *state.Tx, r Request, c call.Call) (call.State,
 func (g *Gateway) record(ruling *Ruling, before *call.State) error {
 	entry := ruling.entry()
 	if entry.State, entry.Policy = before, g.Policy.Digest(); g.Observe {
-		entry.Mode = "observe"
+		entry.Mode = audit.Observe
 	}
 	err := g.Log.Append(entry)
 	if err == nil && g.Observe && ruling.Verdict != call.Allow {
@@ -183,7 +188,7 @@ func (g *Gateway) session(tx *state.Tx, c call.Call) (call.State, error) {
 	if !g.Policy.KeepsState() {
 		return call.State{Time: time.Now()}, nil
 	}
-	return tx.Session(state.SessionKey(c), time.Now())
+	return tx.Session(c, time.Now())
 }
 
 // approve replaces a hold with the person's answer, if there is one.
@@ -192,7 +197,7 @@ func (g *Gateway) approve(tx *state.Tx, r Request, ruling *Ruling) error {
 	if err != nil {
 		return err
 	}
-	answer, err := claim.Settle(tx, approvals.Terms{Masker: g.Log.Masker(), Expire: g.Expire, InHost: r.HostPrompts, Rejection: r.rejection})
+	answer, err := claim.Settle(tx, approvals.Terms{Masker: g.Log.Masker, Expire: g.Expire, InHost: r.HostPrompts, Rejection: r.rejection})
 	if err != nil {
 		return err
 	}
@@ -216,7 +221,7 @@ func Refuse(log *audit.Log, id string, c call.Call, cause error) Ruling {
 	if err := log.Append(ruling.entry()); err != nil && err.Error() != cause.Error() {
 		ruling.Reason += "; also, " + err.Error()
 	}
-	ruling.Reason = log.Masker().Scrub(ruling.Reason)
+	ruling.Reason = log.Masker.Scrub(ruling.Reason)
 	return ruling
 }
 

@@ -63,7 +63,7 @@ func start(t *testing.T, home config.Home, settings, rules string) fixture {
 	must(t, os.MkdirAll(filepath.Join(string(home), "policies"), 0o700))
 	must(t, os.WriteFile(home.Config(), []byte("allow: [fetch]\n"+settings), 0o600))
 	must(t, os.WriteFile(filepath.Join(string(home), "policies", "a.rego"), []byte("package claw\n"+rules), 0o600))
-	stores, err := app.OpenStores(home)
+	stores, err := app.OpenStores(home, "", t.Logf)
 	must(t, err)
 	t.Cleanup(func() { must(t, stores.Close()) })
 	a, err := app.New(stores, "")

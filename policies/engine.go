@@ -3,7 +3,10 @@
 package policies
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -16,6 +19,7 @@ import (
 // An Engine is a compiled policy. It is safe for concurrent use.
 type Engine struct {
 	sources  *sources
+	text     []byte
 	digest   string
 	rules    []Rule
 	compiler *ast.Compiler
@@ -34,10 +38,20 @@ func Load(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.load()
+}
+
+// LoadRego compiles one module alone, with allow as the default.
+func LoadRego(text string) (*Engine, error) {
+	return (&sources{Builtin: BuiltinOff, Default: call.Allow, Data: call.Args{}, Modules: []source{{File: "rules.rego", Text: text}}}).load()
+}
+
+func (s *sources) load() (_ *Engine, err error) {
 	e := &Engine{sources: s, compiler: newCompiler(), store: s.store()}
-	if e.digest, err = s.digest(); err != nil {
+	if e.text, err = s.text(); err != nil {
 		return nil, err
 	}
+	e.digest = fmt.Sprintf("%x", sha256.Sum256(e.text))
 	modules, err := parse(s.Modules)
 	if err != nil {
 		return nil, err
@@ -82,7 +96,12 @@ func (e *Engine) compile(modules []module, used usage) error {
 	return err
 }
 
-// Digest identifies the policy and its data.
+// ReadsTime reports whether a verdict may depend on when a call is made.
+func (e *Engine) ReadsTime() bool {
+	return slices.ContainsFunc(e.callFields, func(f field) bool { return f.name == "time" }) || bytes.Contains(e.text, []byte("time.now_ns"))
+}
+
+// Digest is the SHA-256 of the policy and its data, as JSON.
 func (e *Engine) Digest() string { return e.digest }
 
 // Rules lists the policy's rules, the built-in ones first.

@@ -2,8 +2,6 @@ package policies
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -12,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/policies/builtin"
@@ -41,9 +38,13 @@ const (
 	BuiltinRestrict
 )
 
+var builtinSettings = []string{"true", "false", `"restrict"`}
+
 // UnmarshalJSON reads true, false or "restrict".
 func (b *Builtin) UnmarshalJSON(text []byte) error {
-	index := slices.Index([]string{"true", "false", "restrict"}, strings.ToLower(strings.Trim(string(text), `"`)))
+	index := slices.IndexFunc(builtinSettings, func(setting string) bool {
+		return strings.EqualFold(strings.Trim(setting, `"`), strings.Trim(string(text), `"`))
+	})
 	if index < 0 {
 		return fmt.Errorf("%s is not a setting; use true, false or restrict", text)
 	}
@@ -150,17 +151,8 @@ func (s *sources) addData(file string) error {
 	return nil
 }
 
-// digest identifies the policy by its content, wherever its files lie.
-func (s *sources) digest() (string, error) {
-	portable := *s
-	portable.Modules = slices.Clone(s.Modules)
-	for i := range portable.Modules {
-		portable.Modules[i].File = filepath.Base(portable.Modules[i].File)
-	}
-	text, err := json.Marshal(portable, jsontext.AllowInvalidUTF8(true))
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:]), err
-}
+// MarshalJSON writes what UnmarshalJSON reads.
+func (b Builtin) MarshalJSON() ([]byte, error) { return []byte(builtinSettings[b]), nil }
 
 // IsRego reports whether a file's name is that of a Rego module.
 func IsRego(file string) bool { return strings.EqualFold(filepath.Ext(file), ".rego") }

@@ -11,6 +11,7 @@ import (
 	"claw/gateway/app"
 	"claw/gateway/approvals"
 	"claw/gateway/config"
+	"claw/gateway/review/history"
 	"claw/policies/call"
 )
 
@@ -59,7 +60,7 @@ func (c *cli) showApproval() *cobra.Command {
 			}
 			c.out.field("id", a.ID)
 			c.out.field("status", a.Status)
-			c.out.field("asked", stamp(a.Created))
+			c.out.field("asked", history.Stamp(a.Created))
 			if a.Status == approvals.Pending {
 				c.out.field("time left", timeLeft(a.Expires))
 			}
@@ -85,7 +86,7 @@ func (c *cli) printCall(one call.Call) {
 	c.out.field("session", one.Session)
 	c.out.field("cwd", one.Cwd)
 	c.out.field("tool", one.Name())
-	c.out.field("args", argsText(one.Args))
+	c.out.field("args", history.ArgsText(one.Args))
 }
 
 // lastingFlags say how far a grant reaches.
@@ -156,12 +157,12 @@ func (c *cli) printAnswer(a approvals.Approval, grants []approvals.Grant, err er
 	c.report(struct {
 		approvals.Approval
 		Grants []approvals.Grant `json:"grants,omitempty"`
-	}{a, grants}, "%s %s: %s %s", a.ID, a.Status, a.Tool, call.Clip(argsText(a.Call.Args)))
+	}{a, grants}, "%s %s: %s %s", a.ID, a.Status, a.Tool, call.Clip(history.ArgsText(a.Call.Args)))
 	if c.json {
 		return nil
 	}
 	for _, g := range grants {
-		c.out.line("granted %s: %s on %s, to this %s until %s", g.ID, g.Rule, g.Subject, g.Scope, stamp(g.Expires))
+		c.out.line("granted %s: %s on %s, to this %s until %s", g.ID, g.Rule, g.Subject, g.Scope, history.Stamp(g.Expires))
 	}
 	for _, hold := range a.Holds {
 		if len(grants) > 0 && !hold.Grantable {

@@ -1,158 +1,253 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/csv"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"claw/audit"
 	"claw/gateway/app"
 	"claw/gateway/approvals"
-	"claw/policies/call"
+	"claw/gateway/review/history"
+	"claw/policies"
 )
 
 func (c *cli) auditCommand() *cobra.Command {
-	return group("audit", "Read and check the audit log", c.listRecords(), c.showRecords(), c.verifyCommand())
+	return group("audit", "Read and check the audit log", c.listRecords(), c.showRecords(), c.statsCommand(), c.reportCommand(), c.exportCommand(),
+		c.showPolicy(), c.verifyCommand(), c.checkpointCommand(), c.keyCommand(), c.archiveCommand())
 }
 
-func (c *cli) listRecords() *cobra.Command {
-	var limit int
-	cmd := &cobra.Command{
-		Use: "list", Short: "List the latest records, oldest first", Args: operands(0, 0),
-		RunE: c.withStores(func(_ *cobra.Command, stores *app.Stores, _ []string) error {
-			if limit < 0 {
-				return errors.New("--limit cannot be negative; use 0 for all records")
-			}
-			var damage error
-			var unfinished map[string]bool
-			if !c.json {
-				unfinished, damage = audit.Unfinished(stores.Home.Audit())
-			}
-			listed := 0
-			for line, err := range audit.Last(stores.Home.Audit(), limit) {
-				var record audit.Record
-				if err == nil {
-					record, err = line.Record()
-				}
-				switch listed++; {
-				case err != nil:
-					damage = err // the other records are still worth seeing
-				case c.json:
-					c.out.raw(line.Text)
-				default:
-					c.out.line("%s  %-16s  %-16s  %s  %s", stamp(record.Time), record.CallID, headline(record), record.Tool, summary(record, unfinished))
-				}
-			}
-			if listed == 0 && !c.json {
-				c.out.line("The log in %s has no records.", stores.Home.Audit())
-			}
-			return failed(damage)
-		}),
+// A source is the log that a command reads, and the records that it picks.
+type source struct {
+	*app.Stores
+	log    audit.Reader
+	filter audit.Filter
+	// copied is the path of a log that is not the configured one.
+	copied string
+}
+
+// readsLog makes handle a command's work, and adds --log. With filters, it adds those too.
+func (c *cli) readsLog(cmd *cobra.Command, filters bool, handle handler[source]) *cobra.Command {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	copied := flags.String("log", "", "read the copy or archive of a log at this `path`")
+	if filters {
+		flags.String("since", "", "only records from this `time` on: 2h, 7d, today, 2027-01-31 or \"2027-01-31 14:00\"")
+		flags.String("until", "", "only records before this `time`, or up to the end of this day")
+		for _, field := range audit.Fields {
+			flags.String(field.Name, "", strings.TrimSuffix("only: "+field.Help+"; "+strings.Join(field.Choices, ", "), "; "))
+		}
 	}
-	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "how many records; 0 gives all")
+	cmd.RunE = c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {
+		s := source{Stores: stores, log: stores.Log.Store, copied: *copied}
+		if s.copied != "" {
+			if s.log, err = audit.Copy(s.copied); err != nil {
+				return err
+			}
+		}
+		if s.filter, err = history.ParseFilter(func(name string) string {
+			value, _ := flags.GetString(name) // a command without filters has none
+			return value
+		}); err != nil {
+			return err
+		}
+		s.log = c.watched(s.log)
+		return handle(cmd, s, args)
+	})
 	return cmd
 }
 
-// headline is a record's one-word gist.
-func headline(r audit.Record) string {
-	switch {
-	case r.Verdict != nil && r.Event == audit.EventConnect:
-		return "connect " + r.Verdict.String()
-	case r.Verdict != nil:
-		return r.Verdict.String()
-	case r.Approval != nil:
-		return r.Approval.Status
-	case r.Outcome != nil:
-		return "outcome " + r.Outcome.Status
+// watched shows on a terminal how far a long read has come.
+func (c *cli) watched(log audit.Reader) audit.Reader {
+	if !term.IsTerminal(int(os.Stderr.Fd())) { //nolint:gosec // a descriptor fits an int
+		return log
 	}
-	return r.Event
+	read, next := 0, time.Now().Add(time.Second/2)
+	return audit.Watched{Reader: log, Progress: func(block audit.Block) {
+		if read += len(block.Text); time.Now().After(next) && read > 16<<20 {
+			text := fmt.Sprintf("claw: read %d MB", read>>20)
+			if next = time.Now().Add(time.Second / 5); block.Done > 0 {
+				text += fmt.Sprintf(", %.0f%%", 100*block.Done)
+			}
+			status.show(text)
+		}
+	}}
 }
 
-func summary(r audit.Record, unfinished map[string]bool) string {
-	var parts []string
-	if r.Call != nil {
-		parts = append(parts, call.Clip(argsText(r.Call.Args)))
-	} else if len(r.Actions) > 0 {
-		parts = append(parts, r.Actions[0].Subject())
+// each yields what the filter picks: the latest limit, or all if that is 0, and with
+// follow all that comes later. It calls visit with some records at a time.
+func (c *cli) each(cmd *cobra.Command, s source, limit int, follow bool, visit func([]*audit.Found) error) (seen int, failure error) {
+	ctx := cmd.Context()
+	var heads []audit.Head
+	if follow {
+		var stop context.CancelFunc
+		ctx, stop = interruptible(cmd)
+		defer stop()
+		if heads, failure = s.log.Heads(ctx); failure != nil {
+			return 0, failure
+		}
 	}
-	if r.Verdict != nil && *r.Verdict != call.Allow {
-		parts = append(parts, "["+strings.Join(r.Rules, ", ")+"]")
+	records := s.filter.Oldest(ctx, s.log)
+	if limit > 0 {
+		last, more, err := s.filter.Last(ctx, s.log, limit)
+		if more && !follow && !cmd.Flags().Changed("limit") {
+			defer func() {
+				failure = cmp.Or(failure, c.out.flush())
+				warn("these are the latest %d; for more, use --since or --limit", limit)
+			}()
+		}
+		failure, records = err, func(yield func(*audit.Found, error) bool) {
+			for _, found := range last {
+				if !yield(found, nil) {
+					return
+				}
+			}
+		}
 	}
-	if parts = append(parts, details(r)...); r.Call != nil && unfinished[r.CallID] {
-		parts = append(parts, "outcome unknown")
+	var batch []*audit.Found
+	take := func(records audit.Records, wanted func(*audit.Found) bool) error {
+		const batchRecords = 256
+		for found, err := range records {
+			if err != nil && ctx.Err() == nil {
+				if failure = err; follow {
+					warn("%v", err)
+				}
+			} else if found != nil && wanted(found) {
+				batch, seen = append(batch, found), seen+1
+			}
+			if len(batch) == batchRecords || found == nil {
+				if err := cmp.Or(visit(batch), c.out.flush()); err != nil {
+					return err
+				}
+				batch = nil
+			}
+		}
+		return nil
 	}
-	return strings.Join(parts, "  ")
+	err := take(records, func(r *audit.Found) bool { return !follow || r.UpTo(heads) })
+	if follow && err == nil {
+		err = take(s.filter.Follow(ctx, s.log, heads), func(*audit.Found) bool { return true })
+	}
+	return seen, cmp.Or(err, visit(batch), failure)
 }
 
-// details are what a record says besides its call and verdict.
-func details(r audit.Record) []string {
-	var parts []string
-	add := func(label, value string) {
-		if value != "" {
-			parts = append(parts, label+value)
+func (c *cli) listRecords() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the latest records, oldest first", Args: operands(0, 0),
+		Long:    "List the latest records that pass every filter, oldest first. Filters ignore case, and * stands for any text.",
+		Example: "  claw audit list --since 2h --verdict deny\n  claw audit list --host '*.example.com' --path .env\n  claw audit list --follow --json",
+	}
+	limit := cmd.Flags().IntP("limit", "n", 50, "how many records; 0 gives all, as --since does")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing records as they come")
+	return c.readsLog(cmd, true, func(cmd *cobra.Command, s source, _ []string) error {
+		if *limit < 0 {
+			return errors.New("--limit cannot be negative; use 0 for all records")
+		} else if !cmd.Flags().Changed("limit") && !s.filter.Since.IsZero() {
+			*limit = 0
 		}
-	}
-	if a := r.Approval; a != nil {
-		if add("request ", a.ID); a.Status == approvals.InHost {
-			add("", "asked in the host's prompt")
+		s.filter.Unparsed = c.json
+		seen, err := c.each(cmd, s, *limit, *follow, func(records []*audit.Found) error {
+			if c.json {
+				return c.printLines(records)
+			}
+			unanswered := history.Unanswered(cmd.Context(), s.log, records)
+			for _, r := range records {
+				end := map[bool]string{true: "outcome unknown"}[r.AskedInHost() && unanswered[r.CallID] && !*follow]
+				c.out.line("%s  %-16s  %-16s  %s  %s  %s", history.Stamp(r.Time), r.CallID, history.Headline(r.Record), r.Tool, history.Summary(r.Record), end)
+			}
+			return nil
+		})
+		if seen == 0 && !c.json && !*follow && err == nil {
+			c.out.line("The log in %s has no records%s.", s.log, strings.TrimPrefix(s.filter.Describe(history.Stamp), "all records"))
 		}
-		add("answered by ", a.By)
-		add("note: ", a.Note)
-		add("grant ", strings.Join(a.Grants, ", "))
+		return failed(err)
+	})
+}
+
+func (c *cli) printLines(records []*audit.Found) error {
+	for _, r := range records {
+		c.out.raw(r.Text)
 	}
-	if r.Mode == "observe" {
-		add("", "observe mode: not enforced")
+	return nil
+}
+
+func (c *cli) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "export", Short: "Write records as JSON lines or CSV", Args: operands(0, 0),
+		Long:    "Write all records that pass the filters: as they are stored, for a SIEM, or as CSV\nin which a spreadsheet finds no formula.",
+		Example: "  claw audit export --since 30d -o audit.csv\n  claw audit export --since 1m --follow",
 	}
-	add("given ", strings.Join(r.Secrets, ", "))
-	if r.Outcome != nil {
-		if r.Outcome.DurationMS > 0 {
-			add("", fmt.Sprintf("%d ms", r.Outcome.DurationMS))
-		}
-		add("", r.Outcome.Error)
-	}
-	if r.Verdict == nil {
-		add("", r.Reason)
-	}
-	return parts
+	to := c.destination(cmd, "jsonl", "csv")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on writing records as they come")
+	return c.readsLog(cmd, true, func(cmd *cobra.Command, s source, _ []string) error {
+		return to.write(func(format string) error {
+			visit := c.printLines
+			s.filter.Unparsed = format == "jsonl"
+			if table := csv.NewWriter(c.out.w); format == "csv" {
+				c.out.raw([]byte(strings.Join(history.Columns, ",")))
+				visit = func(records []*audit.Found) error {
+					rows := make([][]string, len(records))
+					for i, r := range records {
+						rows[i] = history.Cells(r.Record)
+					}
+					return table.WriteAll(rows)
+				}
+			}
+			_, err := c.each(cmd, s, 0, *follow, visit)
+			return err
+		})
+	})
 }
 
 func (c *cli) showRecords() *cobra.Command {
-	return &cobra.Command{
-		Use: "show ID", Short: "Tell the story of one call or request", Args: operands(1, 1),
-		RunE: c.withStores(func(_ *cobra.Command, stores *app.Stores, args []string) error {
-			lines, err := audit.Story(stores.Home.Audit(), args[0])
-			open := false
-			for _, line := range lines {
-				record, _ := line.Record() // Story has read it
-				if c.json {
-					c.out.raw(line.Text)
-					continue
-				}
-				c.printRecord(record)
-				open = record.Outcome == nil && (open || record.MayRun())
+	cmd := &cobra.Command{Use: "show ID", Short: "Tell the story of one call, request or session", Args: operands(1, 1)}
+	return c.readsLog(cmd, false, func(cmd *cobra.Command, s source, args []string) error {
+		open := map[string]bool{}
+		for r, err := range audit.Story(cmd.Context(), s.log, args[0]) {
+			if err != nil {
+				return failed(err)
+			} else if c.json {
+				c.out.raw(r.Text)
+				continue
 			}
-			if open {
-				c.out.line("outcome unknown")
+			if c.printRecord(r.Record); r.Outcome != nil || r.Approval != nil && r.Approval.Status == approvals.Rejected {
+				delete(open, r.CallID)
+			} else if r.Event == audit.EventDecision && (r.WentAhead() || r.AskedInHost()) {
+				open[r.CallID] = true
 			}
-			return failed(err)
-		}),
-	}
+		}
+		if len(open) > 0 {
+			c.out.line("outcome unknown for %s", history.Count(len(open), "call"))
+		}
+		return nil
+	})
 }
 
 func (c *cli) printRecord(r audit.Record) {
-	c.out.line("%s  record %d  call %s  %s  %s", stamp(r.Time), r.Seq, r.CallID, headline(r), strings.Join(details(r), "  "))
+	c.out.line("%s  record %d  call %s  %s  %s", history.Stamp(r.Time), r.Seq, r.CallID, history.Headline(r), strings.Join(history.Details(r), "  "))
 	if r.Call != nil {
 		c.printCall(*r.Call)
+	}
+	if r.Verdict != nil {
 		var rows [][]string
-		for _, action := range r.Actions {
-			rows = append(rows, actionCells(action))
-		}
-		for _, f := range r.Findings {
-			if f.Action >= 0 && f.Action < len(rows) {
-				rows[f.Action] = append(rows[f.Action], f.Verdict.String()+" "+ruleLabel(f))
+		for _, action := range history.Actions(r) {
+			row := actionCells(action.Action)
+			for _, f := range action.Findings {
+				row = append(row, f.Verdict.String()+" "+ruleLabel(f))
 			}
+			for _, f := range action.Waivers {
+				row = append(row, "waived "+ruleLabel(f))
+			}
+			rows = append(rows, row)
 		}
 		c.out.table(strings.Repeat(" ", 11), rows)
 		c.out.field("reason", r.Reason)
@@ -161,28 +256,25 @@ func (c *cli) printRecord(r audit.Record) {
 	c.out.line("")
 }
 
-func (c *cli) verifyCommand() *cobra.Command {
+func (c *cli) showPolicy() *cobra.Command {
 	return &cobra.Command{
-		Use: "verify", Short: "Check every record's hash and its place in the chain", Args: operands(0, 0),
-		RunE: c.withStores(func(_ *cobra.Command, stores *app.Stores, _ []string) error {
-			result := struct {
-				OK bool `json:"ok"`
-				audit.Summary
-				Error string `json:"error,omitzero"`
-			}{OK: true}
-			var err error
-			if result.Summary, err = audit.Verify(stores.Home.Audit()); err != nil {
-				if result.OK, result.Error = false, err.Error(); c.json {
-					c.out.json(result)
-				}
-				return failed(fmt.Errorf("%w; do not rely on the log from there on, and compare it with a backup", err))
+		Use: "policy DIGEST", Short: "Print the policy that a record names", Args: operands(1, 1),
+		Long: "Print the rules and data that were in force under a digest, or the start of one.\nWith --json it also holds the built-in rules, and its SHA-256 is the digest.",
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+			kept, err := stores.Log.Store.Policies(cmd.Context(), strings.ToLower(args[0]))
+			if err != nil || len(kept) != 1 {
+				return failed(cmp.Or(err, fmt.Errorf("%d kept policies have a digest that starts with %q; copy one from: claw audit show ID", len(kept), args[0])))
 			}
-			if result.Records == 0 {
-				c.report(result, "The log in %s has no records.", stores.Home.Audit())
-			} else {
-				c.report(result, "ok: %s in an unbroken chain; the last hash is %s", count(int(result.Records), "record"), result.Head) //nolint:gosec // a count of lines
+			if fmt.Sprintf("%x", sha256.Sum256(kept[0].Text)) != kept[0].Name {
+				warn("this text does not match its digest: a secret was masked in it, or it was edited")
 			}
-			return nil
+			if c.json {
+				_, _ = c.out.w.Write(kept[0].Text) // flush reports it
+				return nil
+			}
+			text, err := policies.Listing(kept[0].Text)
+			c.out.text(text)
+			return failed(err)
 		}),
 	}
 }

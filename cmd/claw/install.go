@@ -60,6 +60,12 @@ func (c *cli) installCommand(adding bool) *cobra.Command {
 				if err := plan.ApplyWithKeys(cmd.Context(), keeper, adding); err != nil {
 					return failed(err)
 				}
+				// Under sudo, the record would leave the user a log that only root can write.
+				if len(plan.Changes) > 0 && !t.Managed {
+					if err := stores.RecordSetup("ran " + cmd.CommandPath() + " " + args[0]); err != nil {
+						warn("%v", err)
+					}
+				}
 			}
 			for _, key := range plan.Keys {
 				stores.Scrubber.Know(key.Name, key.Value) // a dry run shows their lines
@@ -123,7 +129,7 @@ func (c *cli) printPlan(plan *install.Plan, dryRun bool) {
 		case dryRun:
 			for line := range strings.Lines(string(diff.Diff(change.File, []byte(change.Before), change.File, []byte(change.After)))) {
 				// The lines around a change may hold the host's own keys.
-				c.out.line("%s", c.opened.Log.Masker().MaskText(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
+				c.out.line("%s", c.opened.Log.Masker.MaskText(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
 			}
 		case change.After == "":
 			c.out.line("removed %s", change.File)

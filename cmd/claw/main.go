@@ -52,10 +52,11 @@ func main() {
 }
 
 func run(args []string) int {
-	c := &cli{out: newOutput(os.Stdout)}
+	c := &cli{out: newOutput(stdout{})}
 	root := c.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
+	status.show("")
 	if flushed := c.out.flush(); err == nil {
 		err = failed(flushed)
 	}
@@ -82,6 +83,7 @@ func complain(err error) int {
 
 // warn prints one line on stderr.
 func warn(format string, args ...any) {
+	status.show("")
 	fmt.Fprintln(os.Stderr, "claw: "+call.Printable(fmt.Sprintf(format, args...)))
 }
 
@@ -149,7 +151,7 @@ func (c *cli) stores() (*app.Stores, error) {
 	}
 	home, err := config.FindHome(c.home)
 	if err == nil {
-		c.opened, err = app.OpenStores(home)
+		c.opened, err = app.OpenStores(home, c.config, warn)
 	}
 	return c.opened, err
 }

@@ -4,12 +4,16 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"golang.org/x/term"
 
 	"claw/policies/call"
 )
@@ -31,6 +35,14 @@ func (o *output) raw(line []byte) {
 
 func (o *output) line(format string, args ...any) {
 	o.raw([]byte(strings.TrimRight(call.Printable(fmt.Sprintf(format, args...)), " ")))
+}
+
+// text prints some lines, and keeps their indentation.
+func (o *output) text(text string) {
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, "\t")
+		o.raw([]byte(line[:len(line)-len(rest)] + call.Printable(strings.TrimSuffix(rest, "\n"))))
+	}
 }
 
 // field prints a labelled value, unless it is empty.
@@ -100,18 +112,34 @@ func (c *cli) report(value any, format string, args ...any) {
 	}
 }
 
-func stamp(t time.Time) string { return t.Local().Format(time.DateTime) }
-
 func timeLeft(t time.Time) string { return max(0, time.Until(t)).Round(time.Second).String() }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+// status is one line on stderr that other output replaces.
+var status statusLine
+
+type statusLine struct {
+	mu    sync.Mutex
+	shown bool
 }
 
-func argsText(args call.Args) string {
-	text, _ := json.Marshal(args, jsontext.AllowInvalidUTF8(true)) // they came from JSON
-	return string(text)
+// show replaces the line; "" removes it.
+func (s *statusLine) show(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shown || text != "" {
+		fmt.Fprint(os.Stderr, "\r\x1b[K"+text)
+	}
+	s.shown = text != ""
+}
+
+// stdout clears the status line before it writes to the same screen.
+type stdout struct{}
+
+var onTerminal = sync.OnceValue(func() bool { return term.IsTerminal(int(os.Stdout.Fd())) }) //nolint:gosec // a descriptor fits an int
+
+func (stdout) Write(p []byte) (int, error) {
+	if onTerminal() {
+		status.show("")
+	}
+	return os.Stdout.Write(p)
 }

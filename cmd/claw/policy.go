@@ -17,7 +17,7 @@ import (
 )
 
 func (c *cli) policyCommand() *cobra.Command {
-	return group("policy", "Test, explain and check rules", c.testCommand(), c.evalCommand(), c.checkCommand())
+	return group("policy", "Test, explain, check and improve rules", c.testCommand(), c.evalCommand(), c.checkCommand(), c.replayCommand(), c.suggestCommand())
 }
 
 type testFlags struct {

@@ -41,7 +41,7 @@ read from a prompt or stdin, never from the command line.`,
 			if err != nil {
 				return err
 			}
-			if err := a.Keeper.Set(cmd.Context(), secret.Name, secret.From, value); err != nil {
+			if err := a.SetSecret(cmd.Context(), secret, value); err != nil {
 				return failed(err)
 			}
 			if c.report(secret, "stored %s in %s", secret.Name, secret.From); !secret.Configured && !c.json {
@@ -67,7 +67,7 @@ func (c *cli) importSecrets() *cobra.Command {
 					c.report(map[string]any{"name": v.Name, "stored": false}, "left out %s, which claw.yaml takes from the environment; change its from to keyring:%[1]s first", v.Name)
 				} else if v.Value == "" || !secret.Configured && !secrets.IsKey(v.Name, v.Value) { // or a word such as production would be scrubbed everywhere
 					c.report(map[string]any{"name": v.Name, "stored": false}, "left out %s, which does not look like a key; if it is one, use: claw secret set %[1]s", v.Name)
-				} else if err := a.Keeper.Set(cmd.Context(), secret.Name, secret.From, v.Value); err != nil {
+				} else if err := a.SetSecret(cmd.Context(), secret, v.Value); err != nil {
 					return failed(err)
 				} else {
 					c.report(map[string]any{"name": secret.Name, "stored": true, "from": secret.From}, "stored %s in %s", secret.Name, secret.From)
@@ -140,7 +140,7 @@ func (c *cli) removeSecret() *cobra.Command {
 		Use: "rm NAME", Short: "Delete a value from the keyring or Vault", Args: operands(1, 1),
 		RunE: c.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			secret := a.Secret(args[0])
-			err := a.Keeper.Remove(cmd.Context(), secret.Name, secret.From)
+			err := a.RemoveSecret(cmd.Context(), secret)
 			if err == nil {
 				c.report(secret, "removed %s from %s", secret.Name, secret.From)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"claw/audit"
 	"claw/gateway/app"
+	"claw/gateway/review/history"
 	"claw/gateway/state"
 )
 
@@ -48,7 +49,7 @@ func (c *cli) tokenCommand() *cobra.Command {
 			return failed(stores.DB.Do(cmd.Context(), func(tx *state.Tx) error {
 				tokens, err := tx.Tokens()
 				for _, token := range tokens {
-					c.report(token, "%s  %-8s  %s", stamp(token.Created), token.Role, token.Name)
+					c.report(token, "%s  %-8s  %s", history.Stamp(token.Created), token.Role, token.Name)
 				}
 				return err
 			}))

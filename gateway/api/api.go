@@ -14,11 +14,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"claw/audit"
 	"claw/gateway"
 	"claw/gateway/app"
 	"claw/gateway/approvals"
 	"claw/gateway/config"
+	"claw/gateway/review/history"
 	"claw/gateway/state"
 	"claw/policies/call"
 	"claw/policies/document"
@@ -195,15 +195,14 @@ func (a API) audit(r *http.Request, _ state.Token) (any, error) {
 	if err != nil || limit < 1 || limit > most {
 		return nil, statusError{fmt.Errorf("limit must be from 1 to %d", most), http.StatusBadRequest}
 	}
-	var records []jsontext.Value
-	for line, err := range audit.Last(a.Live.Home.Audit(), limit) {
-		if err == nil {
-			_, err = line.Record()
-		}
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, jsontext.Value(line.Text).Clone())
+	filter, err := history.ParseFilter(r.URL.Query().Get)
+	if err != nil {
+		return nil, statusError{err, http.StatusBadRequest}
 	}
-	return records, nil
+	found, _, err := filter.Last(r.Context(), a.Live.Log.Store, limit)
+	records := make([]jsontext.Value, len(found))
+	for i, record := range found {
+		records[i] = record.Text
+	}
+	return records, err
 }

@@ -13,47 +13,14 @@ import (
 	"sync"
 	"time"
 
-	"claw/audit"
 	"claw/gateway"
-	"claw/gateway/approvals"
 	"claw/gateway/config"
 	"claw/gateway/skills"
-	"claw/gateway/state"
 	"claw/policies"
 	"claw/policies/actions"
 	"claw/policies/call"
 	"claw/secrets"
 )
-
-// Stores are what claw keeps in its home folder. They need no configuration, so
-// a broken policy never locks a person out of the queue or the log.
-type Stores struct {
-	Home     config.Home
-	Scrubber *secrets.Scrubber
-	Log      *audit.Log
-	DB       *state.DB
-}
-
-// OpenStores writes nothing.
-func OpenStores(home config.Home) (*Stores, error) {
-	scrubber, err := secrets.OpenScrubber(home.Fingerprints())
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range secrets.OwnVariables {
-		if value := os.Getenv(name); len(value) >= 8 { // a dev server's "root" is an everyday word
-			scrubber.Know(name, value)
-		}
-	}
-	masker := audit.Masker{Scrub: scrubber.Scrub, Suspects: secrets.Suspects, IsSecretName: secrets.IsSecretName}
-	return &Stores{home, scrubber, audit.New(home.Audit(), masker), &state.DB{Path: home.Database()}}, nil
-}
-
-// Desk is the person's side of approvals.
-func (s *Stores) Desk() approvals.Desk { return approvals.Desk{DB: s.DB, Log: s.Log} }
-
-// Close releases the stores.
-func (s *Stores) Close() error { return errors.Join(s.Log.Close(), s.DB.Close()) }
 
 // An App is claw under one configuration.
 type App struct {
@@ -139,7 +106,7 @@ func (a *App) Gateway() (*gateway.Gateway, error) {
 	return &gateway.Gateway{
 		Finder: trial.Finder, Policy: trial.Engine, Resolver: net.DefaultResolver, DB: a.DB, Log: a.Log,
 		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire), Observe: a.Config.Mode == "observe",
-		Passes: a.Home.Passes(),
+		Passes: a.Home.Passes(), KeepPolicy: untilDone(func(ctx context.Context) error { return a.keepPolicy(ctx, trial.Engine, false) }),
 	}, nil
 }
 

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,8 +25,7 @@ type Live struct {
 	*Stores
 	// File names the configuration, if it is not the home folder's.
 	File string
-	// Records says that loads go into the audit log. A process that serves one call
-	// leaves that to its decision record.
+	// Records says that each load goes into the audit log, and not only a change.
 	Records bool
 
 	mu sync.Mutex
@@ -39,6 +39,19 @@ type Live struct {
 	// unlearned says which secrets cannot be scrubbed, and told who has heard the news.
 	unlearned string
 	told      map[string]bool
+}
+
+// ErrRestart is why a change of the stores does not load.
+var ErrRestart = errors.New("a change to audit, database or gateway needs a new start; restart claw serve, or the host of claw mcp")
+
+// NeedsRestart reports whether the configuration now names other stores.
+func (l *Live) NeedsRestart() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stamp != nil && l.stamp.Changed() || l.stamp == nil && l.broken != nil {
+		l.reload()
+	}
+	return errors.Is(l.broken, ErrRestart)
 }
 
 // Gateway returns the pipeline, reloaded if anything has changed. After a broken
@@ -86,7 +99,9 @@ func (l *Live) reload() {
 	l.stamp = config.NewStamp(watched, config.IsPolicyFile)
 	a, err := New(l.Stores, l.File)
 	var g *gateway.Gateway
-	if err == nil {
+	if err == nil && a.Config.Storage != l.Storage {
+		err = fmt.Errorf("%s: %w", file, ErrRestart)
+	} else if err == nil {
 		l.stamp.Add(a.Config.Policies, config.IsPolicyFile)
 		g, err = a.Gateway()
 	} else {
@@ -95,15 +110,14 @@ func (l *Live) reload() {
 	if l.broken != nil && err != nil && l.broken.Error() == err.Error() {
 		return
 	}
-	entry := audit.Entry{Event: audit.EventPolicy}
-	if l.broken, l.told = err, map[string]bool{}; err != nil {
-		entry.Reason = "The configuration or policy does not load: " + err.Error()
-	} else {
+	if l.broken, l.told = err, map[string]bool{}; err == nil {
 		l.app, l.gateway, l.learned, l.unlearned = a, g, new(sync.Once), ""
-		entry.Policy, entry.Mode, entry.Reason = g.Policy.Digest(), a.Config.Mode, "Loaded "+file+"."
 	}
-	if l.Records {
-		_ = l.Log.Append(entry) // if the log fails, so does the next call
+	// If the log fails, so does the next call.
+	if l.Records && err == nil {
+		_ = a.keepPolicy(context.Background(), g.Policy, true)
+	} else if l.Records {
+		_ = l.Log.Append(audit.Entry{Event: audit.EventPolicy, Reason: "The configuration or policy does not load: " + err.Error()})
 	}
 }
 

@@ -39,6 +39,22 @@ func (a *App) Secret(name string) Secret {
 	return Secret{Name: name, From: entry}
 }
 
+// SetSecret stores a value, and records that.
+func (a *App) SetSecret(ctx context.Context, secret Secret, value string) error {
+	if err := a.Keeper.Set(ctx, secret.Name, secret.From, value); err != nil {
+		return err
+	}
+	return a.RecordSetup("stored the secret " + secret.Name)
+}
+
+// RemoveSecret deletes a value, and records that.
+func (a *App) RemoveSecret(ctx context.Context, secret Secret) error {
+	if err := a.Keeper.Remove(ctx, secret.Name, secret.From); err != nil {
+		return err
+	}
+	return a.RecordSetup("removed the secret " + secret.Name)
+}
+
 func (a *App) secretNames() []string { return slices.Sorted(maps.Keys(a.Config.Secrets)) }
 
 // AllSecrets lists the configured secrets, then the keyring's other entries.

@@ -96,7 +96,7 @@ func (d Desk) Answer(ctx context.Context, prefix string, answer Answer) (a Appro
 func (d Desk) answer(tx *state.Tx, a *Approval, answer Answer) (grants []Grant, err error) {
 	now := time.Now()
 	if a.Status == Pending {
-		a.Status, a.AnsweredBy, a.Note = Rejected, answer.By, d.Log.Masker().MaskText(answer.Note)
+		a.Status, a.AnsweredBy, a.Note = Rejected, answer.By, d.Log.Masker.MaskText(answer.Note)
 		if answer.Approve {
 			a.Status = Approved
 		}

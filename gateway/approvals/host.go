@@ -50,7 +50,7 @@ func (d Desk) settleInHost(tx *state.Tx, a *Approval, by string, answer HostAnsw
 		a.Status = Rejected
 	case AllowOnce, AllowAlways:
 		_, tool := call.SplitName(a.Tool)
-		if err := tx.Advance(a.session, tool, a.Labels, now); err != nil {
+		if err := tx.Advance(a.session, a.Call.User, tool, a.Labels, now); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/go-json-experiment/json"
 
 	"claw/policies"
 	"claw/policies/actions"
@@ -49,10 +52,12 @@ type Config struct {
 	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
 	MCP             map[string]Server              `json:"mcp"`
 	Approvals       Approvals                      `json:"approvals"`
+	Storage
 
 	// File is claw.yaml's path; the file need not exist.
-	File string `json:"-"`
-	doc  document.Document
+	File   string `json:"-"`
+	doc    document.Document
+	exists bool
 }
 
 // A Secret says where a value is kept and which tools get it.
@@ -84,15 +89,11 @@ type Approvals struct {
 
 // Load reads the configuration in file, or else in home, where it may be missing.
 func Load(home Home, file string) (*Config, error) {
-	c := &Config{File: cmp.Or(file, home.Config())}
-	docs, err := document.Read(c.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = checkMissing(c.File, file != "")
-	}
-	if c.doc, err = document.One(c.File, docs, err); err != nil {
+	c, err := read(home, file)
+	if err != nil {
 		return nil, err
 	}
-	if docs != nil {
+	if c.exists {
 		if err := c.doc.Decode(c); err != nil {
 			return nil, err
 		}
@@ -100,6 +101,7 @@ func Load(home Home, file string) (*Config, error) {
 			return nil, err
 		}
 	}
+	c.completeStorage()
 	c.Default = cmp.Or(c.Default, new(call.RequireApproval))
 	c.SkillTimeout = cmp.Or(c.SkillTimeout, Duration(45*time.Second))
 	c.Approvals.Console = cmp.Or(c.Approvals.Console, "http://"+DefaultListen+"/console/")
@@ -113,6 +115,29 @@ func Load(home Home, file string) (*Config, error) {
 	}
 	c.Skills, err = c.folders("skills", c.Skills)
 	return c, err
+}
+
+// read parses the file, and decodes nothing.
+func read(home Home, file string) (*Config, error) {
+	c := &Config{File: cmp.Or(file, home.Config())}
+	docs, err := document.Read(c.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = checkMissing(c.File, file != "")
+	}
+	c.exists = docs != nil
+	c.doc, err = document.One(c.File, docs, err)
+	return c, err
+}
+
+// Digests identify the settings: all of them under "", and each under its key.
+func (c *Config) Digests() map[string]string {
+	var members map[string]jsontext.Value
+	_ = json.Unmarshal(c.doc.JSON, &members) // it has been decoded, or is missing
+	digests := map[string]string{"": fmt.Sprintf("%x", sha256.Sum256(c.doc.JSON))}
+	for key, value := range members {
+		digests[key] = fmt.Sprintf("%x", sha256.Sum256(value))
+	}
+	return digests
 }
 
 // checkMissing refuses to run on defaults when the user meant a file to apply.
@@ -182,6 +207,11 @@ func (c *Config) Finder() (*actions.Finder, error) {
 	}
 	for _, path := range slices.Concat([]string{c.File}, c.Policies, c.Skills) {
 		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(path))
+	}
+	for _, value := range c.credentials() {
+		if _, isRef := value.Ref(); !isRef && value != "" {
+			f.Settings.PrivateFiles = append(f.Settings.PrivateFiles, Real(c.Path(string(value))))
+		}
 	}
 	for _, secret := range c.Secrets { // whoever can change a bound program has its secrets
 		for _, program := range secret.Programs {

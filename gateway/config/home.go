@@ -29,9 +29,21 @@ func (h Home) Config() string { return filepath.Join(string(h), "claw.yaml") }
 // Audit is the audit log's folder.
 func (h Home) Audit() string { return filepath.Join(string(h), "audit") }
 
+// Checkpoints holds the signed checkpoints of the log.
+func (h Home) Checkpoints() string { return filepath.Join(string(h), "checkpoints") }
+
+// AuditKey signs them, unless claw.yaml names another key.
+func (h Home) AuditKey() string { return filepath.Join(string(h), "audit.key") }
+
+// Archive is where old records go, unless the person names another folder.
+func (h Home) Archive() string { return filepath.Join(string(h), "archive") }
+
+// Loaded remembers the last policy and settings of each configuration, to tell a change.
+func (h Home) Loaded() string { return filepath.Join(string(h), "loaded") }
+
 // OwnFolders are those that claw fills, and no person.
 func (h Home) OwnFolders() []string {
-	return []string{h.Audit(), h.Plugin(), h.Passes(), h.Moved(), h.SkillHomes(), h.Keyring()}
+	return []string{h.Audit(), h.Checkpoints(), h.Archive(), h.Loaded(), h.Plugin(), h.Passes(), h.Moved(), h.SkillHomes(), h.Keyring()}
 }
 
 // Plugin is the folder of the plugin for OpenClaw.

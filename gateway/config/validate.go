@@ -28,6 +28,7 @@ func validate(c *Config) error {
 	}
 	problem := problems[0]
 	_, name, _ := strings.Cut(problem.Namespace(), ".")
+	name = strings.TrimPrefix(name, "Storage.")
 	at := jsontext.Pointer("/" + strings.NewReplacer(".", "/", "[", "/", "]", "").Replace(name))
 	if _, present := problem.Value().(string); !present {
 		at = at.Parent()
@@ -36,6 +37,8 @@ func validate(c *Config) error {
 		"required": "is missing or empty; give it a value",
 		"oneof":    "has an unknown value; use one of " + strings.ReplaceAll(problem.Param(), " ", ", "),
 		"http_url": "is no URL; write it as https://host:port",
+		"min":      "is too small; use at least " + problem.Param(),
+		"max":      "is too large; use at most " + problem.Param(),
 		"variable": "cannot be a variable's name; use letters, digits and _",
 	}
 	if remedy, ok := remedies[problem.Tag()]; ok {

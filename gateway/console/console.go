@@ -1,4 +1,4 @@
-// Package console is the web console: the queue, the grants and a playground.
+// Package console is the web console: the queue, the grants, the log and a playground.
 package console
 
 import (
@@ -11,9 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"claw/audit"
 	"claw/gateway/app"
 	"claw/gateway/approvals"
 	"claw/gateway/review"
+	"claw/gateway/review/history"
 	"claw/policies"
 	"claw/policies/call"
 )
@@ -24,7 +26,9 @@ var files embed.FS
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"printable": call.Printable,
-		"until":     func(t time.Time) string { return time.Until(t).Round(time.Minute).String() },
+		"stamp":     history.Stamp, "headline": history.Headline, "summary": history.Summary, "details": history.Details,
+		"actions": history.Actions, "args": history.ArgsText, "chart": newChart, "bars": newBars, "join": strings.Join,
+		"until": func(t time.Time) string { return time.Until(t).Round(time.Minute).String() },
 	}).ParseFS(files, "pages/*.html"))
 })
 
@@ -49,6 +53,7 @@ func (c *Console) Handler() http.Handler {
 	}
 	for pattern, handle := range map[string]http.HandlerFunc{
 		"GET {$}": c.queue, "POST answer": c.answer, "GET grants": c.grants, "POST revoke": c.revoke, "GET playground": c.playground, "POST playground": c.playground,
+		"GET log": c.log, "GET story": c.story, "GET report": c.report,
 	} {
 		mux.Handle(strings.Replace(pattern, " ", " /console/{folder}/", 1), c.signedIn(handle))
 	}
@@ -74,6 +79,12 @@ type page struct {
 	Typed   string
 	Folder  string
 	Results []review.Explanation
+
+	Search  search
+	Records []*audit.Found
+	// Older is the query for the records before these.
+	Older  string
+	Report *reportView
 }
 
 func render(w http.ResponseWriter, status int, name string, p page) {
@@ -102,7 +113,7 @@ func (c *Console) showQueue(w http.ResponseWriter, r *http.Request, failure erro
 	show(w, "queue", p, cmp.Or(failure, err))
 }
 
-func by() string { return app.User() + " in the console" }
+func by() string { return app.User() + audit.ConsoleSuffix }
 
 func (c *Console) answer(w http.ResponseWriter, r *http.Request) {
 	choice := r.PostFormValue("answer")

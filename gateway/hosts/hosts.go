@@ -261,7 +261,7 @@ func (b *Backend) question(ruling gateway.Ruling) question {
 		}
 	}
 	show := func(texts []string) string {
-		return call.Printable(b.Desk.Log.Masker().MaskText(strings.Join(texts, " ")))
+		return call.Printable(b.Desk.Log.Masker.MaskText(strings.Join(texts, " ")))
 	}
 	q.reasons, q.lift = show(reasons[:min(len(reasons), 10)]), show(lifts)
 	return q

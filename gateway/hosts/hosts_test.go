@@ -13,6 +13,7 @@ import (
 	"claw/gateway/app"
 	"claw/gateway/config"
 	"claw/gateway/hosts"
+	"claw/gateway/review/history"
 	"claw/gateway/wire"
 )
 
@@ -25,7 +26,7 @@ type fixture struct {
 func start(t testing.TB, rules string) fixture {
 	t.Helper()
 	home := config.Home(t.TempDir())
-	stores, err := app.OpenStores(home)
+	stores, err := app.OpenStores(home, "", t.Logf)
 	if err == nil {
 		err = os.Mkdir(string(home)+"/policies", 0o700)
 	}
@@ -155,11 +156,11 @@ func TestAnswerInTheHostsPrompt(t *testing.T) {
 		t.Fatal(got)
 	}
 	var events []string
-	for line := range audit.Lines(f.home.Audit()) {
-		record, _ := line.Record()
+	records, _, _ := audit.Filter{}.Last(t.Context(), f.Desk.Log.Store, 100)
+	for _, record := range records {
 		events = append(events, record.Event)
 	}
-	unknown, _ := audit.Unfinished(f.home.Audit())
+	unknown := history.Unanswered(t.Context(), f.Desk.Log.Store, records)
 	if got := strings.Join(events, " "); got != "decision decision answer outcome decision decision" || len(unknown) != 1 {
 		t.Errorf("%s; %v", got, unknown)
 	}

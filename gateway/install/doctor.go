@@ -55,17 +55,20 @@ func Examine(ctx context.Context, stores *app.Stores, t Target, project string) 
 		}
 	}
 	add("policy", examinePolicy(ctx, stores, t)...)
-	lastCalls, err := audit.LastCalls(stores.Home.Audit(), Names(), probeSession)
+	called, err := lastCalls(ctx, stores.Log.Store)
 	if err != nil {
 		add("log", problem("check the folder's permissions", "%v", err))
+	}
+	if _, err := stores.PublicKey(ctx); err != nil {
+		add("log", problem("mend audit.key", "no checkpoint can be signed: %v", err))
 	}
 	installed := false
 	for _, name := range Names() {
 		findings, found := examineHost(ctx, stores, name, t, project)
-		if last, called := lastCalls[name]; found && called {
+		if last, ok := called[name]; found && ok {
 			findings = append(findings, fine("its last call came %s ago, at %s", time.Since(last).Round(time.Second), last.Local().Format(time.DateTime)))
 		} else if found {
-			findings = append(findings, note("start a new session of the host, have it run a command, and run claw doctor again", "no call has come from it yet"))
+			findings = append(findings, note("start a new session of the host, have it run a command, and run claw doctor again", "no call has come from it lately"))
 		}
 		installed = installed || found
 		add(name, findings...)
@@ -75,6 +78,21 @@ func Examine(ctx context.Context, stores *app.Stores, t Target, project string) 
 	}
 	add("gateway", examineGateway(t.Gateway))
 	return all
+}
+
+// lastCalls returns when each host last had a call judged.
+func lastCalls(ctx context.Context, log audit.Reader) (map[string]time.Time, error) {
+	const mostRecords = 200_000 // so that the doctor is quick on any log
+	last, recent := map[string]time.Time{}, audit.Filter{Since: time.Now().AddDate(0, 0, -30)}
+	read := 0
+	for r, err := range recent.Newest(ctx, log) {
+		if read++; err != nil || read > mostRecords {
+			return last, err
+		} else if r.Call != nil && r.Call.Session != probeSession && last[r.Call.Host].IsZero() {
+			last[r.Call.Host] = r.Time
+		}
+	}
+	return last, nil
 }
 
 func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding {
@@ -195,10 +213,10 @@ func probe(ctx context.Context, stores *app.Stores, host, command, project strin
 		return problem("mend that, or run claw install "+host+" again", "its hook fails (%v): %s", err, first)
 	}
 	took := time.Since(began).Round(100 * time.Microsecond)
-	for line, err := range audit.Last(stores.Home.Audit(), 1000) {
-		if err == nil && bytes.Contains(line.Text, []byte(mark)) {
-			return fine("a probe went through its hook and into the log in %s", took)
-		}
+	probes := audit.Filter{Since: began.Add(-time.Minute)}
+	_ = probes.Where("text", mark) // plain text
+	if found, _, _ := probes.Last(ctx, stores.Log.Store, 1); len(found) > 0 {
+		return fine("a probe went through its hook and into the log in %s", took)
 	}
 	return problem("run claw install "+host+" again", "a probe through its hook did not reach the log in %s: %s", stores.Home, command)
 }

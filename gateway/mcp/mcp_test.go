@@ -44,7 +44,7 @@ func newRig(t *testing.T, yaml, rego string) *rig {
 	}
 	r.write("claw.yaml", yaml+"\npolicies: [a.rego]")
 	r.write("a.rego", "package claw\n"+rego)
-	stores, err := app.OpenStores(config.Home(r.dir))
+	stores, err := app.OpenStores(config.Home(r.dir), "", t.Logf)
 	r.check(err)
 	t.Cleanup(func() { _ = stores.Close() })
 	r.Live = &app.Live{Stores: stores}

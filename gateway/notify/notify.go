@@ -81,7 +81,7 @@ func (n Notifier) settle(ctx context.Context, channel config.Channel, news []app
 	id, failure := idOf(channel), ""
 	entry := audit.Entry{Event: audit.EventNotify, Reason: fmt.Sprintf("Told %s of %s.", channel.Type, requests(len(news)))}
 	if result.err != nil {
-		failure = n.Desk.Log.Masker().MaskText(result.err.Error())
+		failure = n.Desk.Log.Masker.MaskText(result.err.Error())
 		entry.Reason = fmt.Sprintf("Could not tell %s of %s, and will try again: %s", channel.Type, requests(len(news)), failure)
 	}
 	// If either fails, the claim runs out and the message is sent again.

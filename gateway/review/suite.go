@@ -57,6 +57,36 @@ func Suites(stores *app.Stores, configFile string, paths []string) ([]Suite, err
 	return append(suites, suite), err
 }
 
+// Proposed loads the policy that paths propose: that of a claw.yaml among them, or
+// else the configured one plus the Rego under them. With instead, that Rego takes
+// the place of the configured files.
+func Proposed(stores *app.Stores, configFile string, paths []string, instead bool) (*policies.Trial, error) {
+	files, err := policies.Files(paths)
+	if err != nil {
+		return nil, err
+	}
+	configs := slices.DeleteFunc(slices.Clone(files), func(f string) bool { return filepath.Base(f) != "claw.yaml" })
+	switch {
+	case len(configs) > 1:
+		return nil, fmt.Errorf("%s and %s are two configurations; name one", configs[0], configs[1])
+	case len(configs) == 1:
+		configFile, files = configs[0], without(files, filepath.Dir(configs[0]))
+	case len(paths) > 0 && !instead && !slices.ContainsFunc(files, policies.IsRego):
+		return nil, fmt.Errorf("there is no Rego and no claw.yaml in %s; name the proposed rules", strings.Join(paths, ", "))
+	}
+	a, err := app.New(stores, configFile)
+	if err != nil {
+		return nil, err
+	} else if instead && len(configs) == 0 {
+		a.Config.Policies = nil
+	}
+	return a.Trial(rulesAmong(files)...)
+}
+
+func rulesAmong(files []string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(f string) bool { return !policies.IsRego(f) && !policies.IsData(f) })
+}
+
 // configured is the suite of one configuration's folder.
 func configured(stores *app.Stores, configFile string) (Suite, error) {
 	a, err := app.New(stores, configFile)
@@ -102,9 +132,8 @@ func isCases(file string) bool {
 }
 
 func newSuite(a *app.App, files []string) (suite Suite, err error) {
-	rules := slices.DeleteFunc(slices.Clone(files), func(f string) bool { return !policies.IsRego(f) && !policies.IsData(f) })
 	suite.Skills = a.Skills()
-	if suite.Trial, err = a.Trial(rules...); err != nil {
+	if suite.Trial, err = a.Trial(rulesAmong(files)...); err != nil {
 		return suite, err
 	}
 	for _, file := range slices.DeleteFunc(files, func(f string) bool { return !isCases(f) }) {

@@ -83,6 +83,7 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	defer s.stop(nil)
 	s.record(audit.EventStart, "The gateway started.")
 	_, _ = s.Live.Gateway() // a failure is recorded, and told to each call
+	go s.Live.Log.Upkeep()
 	if s.HTTP != nil {
 		s.web = s.serveHTTP(s.HTTP)
 	}
@@ -101,6 +102,7 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	case <-time.After(wire.Deadline): // those hooks have denied their calls by now
 	}
 	if errors.Is(context.Cause(ctx), errOrphaned) {
+		s.Live.Log.Settle()
 		return nil // its folder may be gone, and must not be made again
 	}
 	s.record(audit.EventStop, fmt.Sprintf("The gateway stopped: %v.", context.Cause(ctx)))
@@ -195,7 +197,7 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 		reply = s.status()
 	case request.Host == consoleHost:
 		reply = s.consoleLink()
-	case s.ForHooks && (s.binary.Changed() || request.Program != "" && request.Program != s.program && config.Real(request.Program) != s.program):
+	case s.ForHooks && (s.binary.Changed() || s.Live.NeedsRestart() || request.Program != "" && request.Program != s.program && config.Real(request.Program) != s.program):
 		s.stop(errors.New("another claw takes over"))
 		return
 	default:

@@ -9,8 +9,12 @@ import (
 // SessionKey identifies a call's session.
 func SessionKey(c call.Call) string { return Key(c.Host, c.User, c.Session) }
 
-// Session returns a session's state at a moment.
-func (t *Tx) Session(session string, now time.Time) (call.State, error) {
+// DayKey identifies one user's day.
+func DayKey(user string, now time.Time) string { return now.Format(time.DateOnly) + " " + Key(user) }
+
+// Session returns the state of a call's session at a moment.
+func (t *Tx) Session(c call.Call, now time.Time) (call.State, error) {
+	session := SessionKey(c)
 	state := call.State{Time: now, Counts: call.Counts{Session: map[string]int{}, Today: map[string]int{}}}
 	labels, err := Select(t, Text, `SELECT label FROM labels WHERE session = $1 ORDER BY label`, session)
 	if err != nil {
@@ -27,7 +31,7 @@ func (t *Tx) Session(session string, now time.Time) (call.State, error) {
 			state.Counts.Today[tool] = calls
 		}
 		return struct{}{}, err
-	}, `SELECT scope, tool, calls FROM counts WHERE scope IN ($1, $2)`, session, now.Format(time.DateOnly))
+	}, `SELECT scope, tool, calls FROM counts WHERE scope IN ($1, $2)`, session, DayKey(c.User, now))
 	return state, err
 }
 
@@ -42,10 +46,10 @@ func (t *Tx) Label(session string, labels []string) error {
 }
 
 // Advance counts a call that goes ahead, and adds its labels to its session.
-func (t *Tx) Advance(session, tool string, labels []string, now time.Time) error {
+func (t *Tx) Advance(session, user, tool string, labels []string, now time.Time) error {
 	if err := t.Label(session, labels); err != nil {
 		return err
 	}
 	return t.Exec(`INSERT INTO counts VALUES ($1, $3, 1), ($2, $3, 1) ON CONFLICT (scope, tool) DO UPDATE SET calls = counts.calls + 1`,
-		session, now.Format(time.DateOnly), tool)
+		session, DayKey(user, now), tool)
 }

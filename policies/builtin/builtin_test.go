@@ -35,7 +35,7 @@ func must(t testing.TB, err error) {
 // trial is claw with no configuration, for the user that the cases are about.
 func trial(t testing.TB, more ...string) *policies.Trial {
 	t.Helper()
-	stores, err := app.OpenStores(config.Home(t.TempDir()))
+	stores, err := app.OpenStores(config.Home(t.TempDir()), "", t.Logf)
 	must(t, err)
 	a, err := app.New(stores, "")
 	must(t, err)

@@ -24,7 +24,7 @@ func Clip(text string) string {
 // Printable spells out control and bidirectional characters, so that an agent's
 // text cannot steer a terminal or reorder what a person reads.
 func Printable(text string) string {
-	hidden := func(r rune) bool { return !unicode.IsGraphic(r) }
+	hidden := func(r rune) bool { return (r < ' ' || r > '~') && !unicode.IsGraphic(r) }
 	if !strings.ContainsFunc(text, hidden) {
 		return strings.ToValidUTF8(text, "\uFFFD")
 	}

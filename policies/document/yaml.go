@@ -153,3 +153,43 @@ func (w *jsonWriter) scalar(node *yaml.Node) error {
 	w.out = append(w.out, text...)
 	return nil
 }
+
+// ToYAML writes JSON as YAML that reads back the same.
+func ToYAML(value jsontext.Value) ([]byte, error) {
+	node, err := toNode(jsontext.NewDecoder(bytes.NewBuffer(value)))
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(node), encoder.Close())
+	return text.Bytes(), err
+}
+
+func toNode(dec *jsontext.Decoder) (*yaml.Node, error) {
+	token, err := dec.ReadToken()
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}
+	switch token.Kind() {
+	case '"':
+		if node.Tag = "!!str"; strings.ContainsAny(node.Value, "\n\t<") { // a block loses some white space, and << merges
+			node.Style = yaml.DoubleQuotedStyle
+		}
+		return node, err
+	case '{':
+		node = &yaml.Node{Kind: yaml.MappingNode}
+	case '[':
+		node = &yaml.Node{Kind: yaml.SequenceNode}
+	default:
+		return node, err
+	}
+	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
+		item, err := toNode(dec)
+		if err != nil {
+			return nil, err
+		}
+		node.Content = append(node.Content, item)
+	}
+	_, err = dec.ReadToken()
+	return node, err
+}

@@ -21,6 +21,8 @@ type Settings struct {
 	// configuration wherever that lies.
 	ClawHome  string
 	ClawFiles []string
+	// PrivateFiles hold claw's own keys outside its folder.
+	PrivateFiles []string
 	// HoldsSecret reports whether a text holds a key or a password.
 	HoldsSecret func(text string) bool
 	// HoldsMarker reports whether a text holds what the scrubber puts in a secret's place.

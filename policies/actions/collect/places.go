@@ -185,6 +185,9 @@ func (c *Collector) claw(name string) (kind call.Claw) {
 		case apart:
 		}
 	}
+	if slices.ContainsFunc(c.Settings.PrivateFiles, func(file string) bool { return relate(name, file) == same }) {
+		return call.ClawPrivate
+	}
 	for _, file := range c.Settings.ClawFiles {
 		if r := relate(name, file); r >= same {
 			return call.ClawSettings

@@ -67,7 +67,7 @@ sysctl:
     - {if: "~=", does: privilege}
 
 claw:
-  flags: config= home= json
+  flags: config= home= json log=
   commands:
     approvals:
       commands:
@@ -79,7 +79,7 @@ claw:
         "*": {does: control_claw}
     audit:
       commands:
-        archive checkpoint: {does: control_claw}
+        archive checkpoint key: {does: control_claw}
     policy tools doctor help completion version: {}
     call: {}
     exec: {operands: argv}

@@ -1,0 +1,55 @@
+package history
+
+import (
+	"claw/audit"
+	"claw/gateway/approvals"
+)
+
+// Recent is a map that forgets what is oldest, so that no log can fill the memory.
+type Recent[V any] struct{ young, old map[string]V }
+
+const generation = 4096
+
+// Get returns the zero V for a key that it lacks.
+func (r *Recent[V]) Get(key string) V {
+	if value, ok := r.young[key]; ok {
+		return value
+	}
+	return r.old[key]
+}
+
+// Put keeps a value for at least a generation of other keys.
+func (r *Recent[V]) Put(key string, value V) {
+	if r.young == nil || len(r.young) >= generation {
+		r.young, r.old = map[string]V{}, r.young
+	}
+	r.young[key] = value
+}
+
+// Delete forgets a key.
+func (r *Recent[V]) Delete(key string) {
+	delete(r.young, key)
+	delete(r.old, key)
+}
+
+// Requests joins each answer to the call that asked.
+type Requests struct{ open Recent[*audit.Record] }
+
+// See takes each record in turn. For a person's yes or no, it returns the decision that asked.
+func (q *Requests) See(r *audit.Record) (asked *audit.Record) {
+	switch a := r.Approval; {
+	case a == nil:
+	case r.Verdict != nil && (a.Status == approvals.Pending || a.Status == approvals.InHost) && q.open.Get(a.ID) == nil:
+		q.open.Put(a.ID, new(*r))
+	case r.Event == audit.EventAnswer && (a.Status == approvals.Approved || a.Status == approvals.Rejected):
+		asked = q.open.Get(a.ID)
+		q.open.Delete(a.ID)
+	}
+	return asked
+}
+
+// RanInHost reports whether an answer let its call run with no further decision.
+// Only an answer in a host's prompt has a Reason.
+func RanInHost(asked, answer *audit.Record) bool {
+	return asked != nil && asked.AskedInHost() && answer.Approval.Status == approvals.Approved && answer.Reason != ""
+}

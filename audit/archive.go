@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -27,14 +28,42 @@ func (l *Log) Archive(ctx context.Context, before time.Time, dir, by string) ([]
 			return nil, err
 		}
 	}
-	reason := fmt.Sprintf("%s moved records from before %s to %s.", by, before.Format(time.RFC3339), dir)
-	if err := l.Append(Entry{Event: EventArchive, Reason: reason, Archived: cuts}); err != nil {
+	// The records of earlier moves may be among those that go, so this one names every chain.
+	archived, earlier := slices.Clone(cuts), Filter{}
+	if err := earlier.Where("event", EventArchive); err != nil {
 		return nil, err
 	}
-	if _, err := l.Checkpoint(ctx); err != nil {
+	for r, err := range earlier.Newest(ctx, l.Store) {
+		if err != nil {
+			return nil, err
+		}
+		archived = append(archived, slices.DeleteFunc(r.Archived, func(old Head) bool {
+			return slices.ContainsFunc(cuts, func(cut Head) bool { return cut.Chain == old.Chain })
+		})...)
+		break
+	}
+	reason := fmt.Sprintf("%s moved records from before %s to %s.", by, before.Format(time.RFC3339), dir)
+	if err := l.recordArchive(ctx, reason, archived); err != nil {
 		return nil, err
 	}
 	return cuts, l.Store.Remove(ctx, cuts)
+}
+
+// recordArchive signs the record itself, since the next checkpoint would cover a forged one too.
+func (l *Log) recordArchive(ctx context.Context, reason string, archived []Head) error {
+	l.signing.Lock()
+	key, err := l.Key(ctx)
+	if l.signing.Unlock(); err != nil {
+		return err
+	}
+	vouched, err := key.sign(archiveTitle, archived)
+	if err == nil {
+		err = l.Append(Entry{Event: EventArchive, Reason: reason, Archived: archived, Vouched: vouched.Note})
+	}
+	if err == nil {
+		_, err = l.Checkpoint(ctx)
+	}
+	return err
 }
 
 // copyChain adds to an archive the records up to cut that it lacks.

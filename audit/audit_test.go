@@ -138,7 +138,7 @@ func TestMasking(t *testing.T) {
 	bulk := strings.Repeat("é", 2043) + "known-value" + strings.Repeat("x", 1<<20)
 	_, _, text := logOf(t, audit.Entry{
 		Event: audit.EventDecision, Reason: "sent known-value",
-		Call: &call.Call{Tool: "Bash", Args: call.Args{
+		Call: &call.Call{Tool: "Bash", Session: "workspace", Args: call.Args{
 			"command": "db --password pw1 && TOKEN=workspace rm notes", "content": bulk, "max_tokens": "4000", "known-value": true,
 			"headers": map[string]any{"Authorization": "opaque-opaque"}, "argv": []any{"--token", "pw2"},
 			"vars": []any{map[string]any{"name": "X-Api-Key", "value": "pw4"}}, "more_headers": []any{[]any{"Authorization", "Basic pw5"}},
@@ -155,7 +155,7 @@ func TestMasking(t *testing.T) {
 			t.Errorf("the record holds %s", secret)
 		}
 	}
-	for _, kept := range []string{`"4000"`, `rm notes`, `"/workspace/notes"`, `"place":"workspace"`, "GITHUB_TOKEN", "[claw:cut length=1052673 sha256="} {
+	for _, kept := range []string{`"4000"`, `rm notes`, `"/workspace/notes"`, `"place":"workspace"`, `"session":"workspace"`, "GITHUB_TOKEN", "[claw:cut length=1052673 sha256="} {
 		if !bytes.Contains(text, []byte(kept)) {
 			t.Errorf("the record lacks %s", kept)
 		}

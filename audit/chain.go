@@ -48,8 +48,8 @@ func (h Head) Extend(lines, body []byte, now time.Time) ([]byte, Head) {
 
 // A link is what ties a line into its chain. Its parts lie in that line.
 type link struct {
-	chain, time, prev, hash []byte
-	seq                     uint64
+	chain, prev, hash []byte
+	seq               uint64
 }
 
 func (l link) head() Head { return Head{string(l.chain), l.seq, string(l.hash)} }
@@ -67,12 +67,12 @@ func parseLink(line []byte) (l link, err error) {
 		}
 		return value
 	}
-	version, chain, seq, at := field(',', `,"chain":"`), field('"', `","seq":`), field(',', `,"time":"`), field('"', `",`)
+	version, chain, seq, _ := field(',', `,"chain":"`), field('"', `","seq":`), field(',', `,"time":"`), field('"', `",`)
 	if !ok {
 		return l, errFormat
 	}
 	end := line[trailer:]
-	l = link{chain: chain, time: at, prev: end[prevBytes-1-hashDigits : prevBytes-1], hash: end[len(end)-2-hashDigits : len(end)-2]}
+	l = link{chain: chain, prev: end[prevBytes-1-hashDigits : prevBytes-1], hash: end[len(end)-2-hashDigits : len(end)-2]}
 	if l.seq, err = strconv.ParseUint(string(seq), 10, 63); err != nil || l.seq == 0 ||
 		!bytes.HasPrefix(end, []byte(`,"prev":"`)) || !bytes.HasPrefix(end[prevBytes-1:], []byte(`","hash":"`)) || !bytes.HasSuffix(end, []byte(`"}`)) {
 		return l, errFormat
@@ -95,6 +95,12 @@ func (l link) sealed(line []byte) bool {
 func HeadOf(line []byte) (Head, error) {
 	l, err := parseLink(chop(line))
 	return l.head(), err
+}
+
+// TimeOf returns a line's time, or the zero time.
+func TimeOf(line []byte) time.Time {
+	t, _ := time.Parse(time.RFC3339, string(valueAfter(line, `me":"`)))
+	return t
 }
 
 func chop(line []byte) []byte { return bytes.TrimSuffix(line, []byte("\n")) }

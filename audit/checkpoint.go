@@ -16,6 +16,7 @@ import (
 
 const (
 	checkpointTitle = "claw audit checkpoint"
+	archiveTitle    = "claw audit archive"
 	minKeyBytes     = 32
 )
 
@@ -49,11 +50,13 @@ type Checkpoint struct {
 	Heads []Head    `json:"heads"`
 	// Note is its signed text.
 	Note string `json:"note"`
+	// pinned is the key that it had to be signed by, if any.
+	pinned string
 }
 
-func (k *Key) sign(heads []Head) (c Checkpoint, err error) {
+func (k *Key) sign(title string, heads []Head) (c Checkpoint, err error) {
 	c = Checkpoint{Time: time.Now().UTC().Truncate(time.Second), Key: k.Public, Heads: heads}
-	text := fmt.Sprintf("%s\ntime %s\nkey %s\n", checkpointTitle, c.Time.Format(time.RFC3339), k.Public)
+	text := fmt.Sprintf("%s\ntime %s\nkey %s\n", title, c.Time.Format(time.RFC3339), k.Public)
 	for _, head := range heads {
 		text += fmt.Sprintf("chain %s %d %s\n", head.Chain, head.Seq, head.Hash)
 	}
@@ -63,11 +66,11 @@ func (k *Key) sign(heads []Head) (c Checkpoint, err error) {
 }
 
 // parseCheckpoint does not look at the signature.
-func parseCheckpoint(kept Kept) (Checkpoint, error) {
+func parseCheckpoint(title string, kept Kept) (Checkpoint, error) {
 	c := Checkpoint{Name: kept.Name, Note: string(kept.Text)}
 	text, _, _ := strings.Cut(c.Note, "\n\n")
 	lines := strings.Split(text, "\n")
-	if len(lines) < 4 || lines[0] != checkpointTitle {
+	if len(lines) < 4 || lines[0] != title {
 		return c, errors.New("this is no checkpoint; make one with: claw audit checkpoint")
 	}
 	var err error
@@ -87,9 +90,13 @@ func parseCheckpoint(kept Kept) (Checkpoint, error) {
 // OpenCheckpoint checks the signature against a public key, or if that is empty,
 // against the one that the checkpoint names.
 func OpenCheckpoint(kept Kept, public string) (Checkpoint, error) {
+	return openNote(checkpointTitle, kept, public)
+}
+
+func openNote(title string, kept Kept, public string) (Checkpoint, error) {
 	kept.Text = append(bytes.TrimSpace(bytes.Clone(kept.Text)), '\n')
-	c, err := parseCheckpoint(kept)
-	if err != nil {
+	c, err := parseCheckpoint(title, kept)
+	if c.pinned = public; err != nil {
 		return c, &Damage{Kind: BadCheckpoint, File: kept.Name, Cause: err.Error()}
 	}
 	verifier, err := note.NewVerifier(cmp.Or(public, c.Key))
@@ -131,7 +138,7 @@ func (l *Log) checkpoint(ctx context.Context) (c Checkpoint, err error) {
 			if text == nil {
 				continue
 			}
-			earlier, malformed := parseCheckpoint(Kept{Text: text})
+			earlier, malformed := parseCheckpoint(checkpointTitle, Kept{Text: text})
 			if met, err := meets(ctx, l.Store, earlier.Heads); err != nil {
 				return nil, nil, err
 			} else if !met || malformed != nil {
@@ -144,7 +151,7 @@ func (l *Log) checkpoint(ctx context.Context) (c Checkpoint, err error) {
 		if err == nil && len(heads) == 0 {
 			err = errNoRecords
 		} else if err == nil {
-			c, err = key.sign(heads)
+			c, err = key.sign(checkpointTitle, heads)
 		}
 		return []byte(c.Note), unmet, err
 	})

@@ -144,7 +144,11 @@ func (f *Filter) Where(name, value string) error {
 			form = `(?is)^%s(/|$)`
 		}
 	case "tool":
-		pieces[0] = strings.TrimPrefix(pieces[0], "mcp__")
+		if rest, ok := strings.CutPrefix(strings.ToLower(value), "mcp__"); ok && strings.Contains(rest, "__") {
+			pieces = strings.Split(rest, "*")
+		} else if ok {
+			pieces = strings.Split(rest+"__*", "*")
+		}
 	}
 	longest := slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })
 	if name == "host" { // a port is recorded apart

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,8 +44,8 @@ type Folder struct {
 // Copy reads the log in a folder, an archive or one exported file.
 func Copy(path string) (Reader, error) {
 	f := &Folder{Dir: path, foreign: true}
-	if _, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%w; give the folder that holds the log's .jsonl files", err)
+	if files, err := f.segments(); len(files) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("there is no log in %s; give the folder that holds its .jsonl files", path))
 	}
 	return f, nil
 }
@@ -112,7 +114,11 @@ func readAll(dir, prefix string) (all []Kept, err error) {
 }
 
 // Checkpoints is as for any Store.
-func (f *Folder) Checkpoints(context.Context) ([]Kept, error) { return readAll(f.CheckpointDir, "") }
+func (f *Folder) Checkpoints(context.Context) ([]Kept, error) {
+	latest, err := readAll(f.CheckpointDir, "latest")
+	unmet, failure := readAll(f.CheckpointDir, "unmet-")
+	return append(slices.DeleteFunc(latest, func(k Kept) bool { return filepath.Base(k.Name) != "latest" }), unmet...), errors.Join(err, failure)
+}
 
 // KeepCheckpoint is as for any Store.
 func (f *Folder) KeepCheckpoint(_ context.Context, next func([]byte) ([]byte, [][]byte, error)) error {

@@ -221,6 +221,11 @@ func (f *Folder) Blocks(ctx context.Context, scope Scope) iter.Seq2[Block, error
 			}
 			if err = r.run(ctx); errors.Is(err, errEnough) {
 				return
+			} else if _, damaged := errors.AsType[*Damage](err); damaged {
+				if !yield(Block{}, err) {
+					return
+				}
+				err = nil
 			}
 		}
 		if err != nil {

@@ -161,8 +161,7 @@ func (s *segment) readEnd(size int64) error {
 		if err != nil {
 			return &Damage{File: s.Name(), Cause: "the last record " + err.Error()}
 		}
-		s.head = l.head()
-		s.written, _ = time.Parse(time.RFC3339, string(l.time)) // or else the segment ends here
+		s.head, s.written = l.head(), TimeOf(last)
 	}
 	if s.size.Store(size - int64(len(torn))); len(torn) == 0 {
 		return nil

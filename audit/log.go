@@ -17,10 +17,16 @@ type Log struct {
 	Key func(context.Context) (*Key, error)
 	// Pinned says that no other key should have signed one.
 	Pinned bool
+	// Remote says that the store is another server.
+	Remote bool
 	// Every is how long a record stays without a checkpoint at most.
 	Every time.Duration
 	// Alarmed, if set, hears of each alarm.
 	Alarmed func(reason string)
+	// Appended, if set, hears of each attempt to append.
+	Appended func(entries []Entry, took time.Duration, err error)
+	// Relay, if set, also gets each entry that is not Local, masked.
+	Relay func(entry Entry, masked []byte) error
 
 	mu sync.Mutex // guards due and alarm
 	// due is set while there are records to sign.
@@ -47,15 +53,28 @@ func (l *Log) append(entries []Entry, sync bool) error {
 			return fmt.Errorf("the audit record cannot be made: %w", err)
 		}
 	}
-	if err := l.Store.Append(bodies, sync); err != nil {
-		return err
+	began := time.Now()
+	err := l.Store.Append(bodies, sync)
+	if l.Appended != nil {
+		l.Appended(entries, time.Since(began), err)
 	}
+	if err == nil {
+		l.signSoon()
+	}
+	for i, entry := range entries {
+		if l.Relay != nil && !entry.Local {
+			err = errors.Join(err, l.Relay(entry, bodies[i]))
+		}
+	}
+	return err
+}
+
+func (l *Log) signSoon() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.due == nil && l.Key != nil {
 		l.due = time.AfterFunc(l.Every, l.Upkeep)
 	}
-	return nil
 }
 
 // Alarm records a failure that stops no call, unless it has just been recorded.
@@ -98,6 +117,9 @@ func (l *Log) upkeep(tidyFor time.Duration) {
 	}
 }
 
+// Sign is Upkeep for a process that is about to end.
+func (l *Log) Sign() { l.upkeep(200 * time.Millisecond) }
+
 // Settle calls off the checkpoint that is due, and reports whether one was.
 func (l *Log) Settle() bool {
 	l.mu.Lock()
@@ -111,7 +133,7 @@ func (l *Log) Settle() bool {
 
 // Close signs a last checkpoint, and releases the store.
 func (l *Log) Close() error {
-	l.upkeep(200 * time.Millisecond)
+	l.Sign()
 	l.Settle()
 	return l.Store.Close()
 }

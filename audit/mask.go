@@ -41,10 +41,10 @@ var (
 	agentKeys = []string{"args", "flags", "env"}
 	// ownKeys hold claw's own words and numbers, which readers depend on.
 	ownKeys = setOf("event call_id decision rule rules policy action via place purpose claw scope kind input code effects " +
-		"port time expires status id grants duration_ms location secrets verb config chain seq hash")
-	// subjectKeys say what a call acts on. An agent must not be able to hide them
+		"port time expires status id grants duration_ms location secrets verb config chain seq hash mode vouched")
+	// subjectKeys say who calls, and what the call acts on. An agent must not be able to hide them
 	// by also passing them as a password.
-	subjectKeys = setOf("tool server program subcommand host cwd workspace home file recipient sql")
+	subjectKeys = setOf("tool server program subcommand host cwd workspace home file recipient sql session agent user groups by reporter")
 )
 
 func setOf(words string) map[string]bool {
@@ -163,7 +163,7 @@ func (p *maskPass) inPlace(text call.Text) string {
 		p.found[text.Value] = true
 		return Masked
 	}
-	if !p.cut || len(text.Value) <= bulkBytes {
+	if !p.cut || len(text.Value) <= bulkBytes || isCut(text.Value) {
 		return p.hide(p.Scrub(text.Value))
 	}
 	// A secret may straddle the cut, and a command's later words recur in its actions.
@@ -174,6 +174,12 @@ func (p *maskPass) inPlace(text call.Text) string {
 	start := p.hide(p.Scrub(text.Value[:min(len(text.Value), searched)]))
 	start = strings.ToValidUTF8(start[:min(len(start), bulkBytes)], "")
 	return fmt.Sprintf("%s%slength=%d sha256=%x]", start, CutPrefix, len(text.Value), sha256.Sum256([]byte(text.Value)))
+}
+
+// isCut reports whether a text is as short as one that another machine has cut, and looks like it.
+func isCut(text string) bool {
+	const noteBytes = 128
+	return len(text) <= bulkBytes+noteBytes && strings.Contains(text[len(text)-noteBytes:], CutPrefix)
 }
 
 func (p *maskPass) hide(text string) string {

@@ -123,10 +123,16 @@ type Entry struct {
 	Outcome  *Outcome  `json:"outcome,omitzero"`
 	// About is not stored. What is secret in it is also masked in this entry.
 	About *call.Call `json:"-"`
+	// Reporter is the token's name, on a record that another machine has sent.
+	Reporter string `json:"reporter,omitzero"`
+	// Local is not stored. It keeps an entry from a team's gateway.
+	Local bool `json:"-"`
 	// Fragment is the cut record of a repair.
 	Fragment string `json:"fragment,omitzero"`
 	// Archived is the last record of each chain that was moved away.
+	// Vouched is a signed note of those.
 	Archived []Head `json:"archived,omitempty"`
+	Vouched  string `json:"vouched,omitzero"`
 }
 
 // Facts are those that a decision was made on.

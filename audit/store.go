@@ -35,7 +35,7 @@ type Store interface {
 // A Reader reads a log.
 type Reader interface {
 	fmt.Stringer
-	// Blocks yields the lines in scope, and maybe more. An error is its last.
+	// Blocks yields the lines in scope, and maybe more. Only after a *Damage may more follow.
 	Blocks(ctx context.Context, scope Scope) iter.Seq2[Block, error]
 	// Heads returns the end of each chain.
 	Heads(ctx context.Context) ([]Head, error)
@@ -67,6 +67,8 @@ type Scope struct {
 type Block struct {
 	File string
 	Text []byte
+	// Rows says that they come from a table, and have no line numbers.
+	Rows bool
 	// Done is how much of the reading is over, from 0 to 1, or 0 if that is unknown.
 	Done float64
 	// Check, if set, reports an index that would hide these lines from a search.
@@ -94,17 +96,23 @@ func (w Watched) Blocks(ctx context.Context, scope Scope) iter.Seq2[Block, error
 func mapBlocks[T any](ctx context.Context, log Reader, scope Scope, work func(Block) T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		results := make(chan chan T, min(2*runtime.GOMAXPROCS(0), 16))
-		var failure error
+		type outcome struct {
+			value T
+			err   error
+		}
+		results := make(chan chan outcome, min(2*runtime.GOMAXPROCS(0), 16))
 		go func() {
 			defer close(results)
 			for block, err := range log.Blocks(ctx, scope) {
-				if failure = cmp.Or(err, ctx.Err()); failure != nil {
+				result := make(chan outcome, 1)
+				if err = cmp.Or(err, ctx.Err()); err != nil {
+					result <- outcome{err: err}
+				} else {
+					go func() { result <- outcome{value: work(block)} }()
+				}
+				if results <- result; err != nil && ctx.Err() != nil {
 					return
 				}
-				result := make(chan T, 1)
-				go func() { result <- work(block) }()
-				results <- result
 			}
 		}()
 		defer func() {
@@ -113,12 +121,9 @@ func mapBlocks[T any](ctx context.Context, log Reader, scope Scope, work func(Bl
 			}
 		}()
 		for result := range results {
-			if !yield(<-result, nil) {
+			if next := <-result; !yield(next.value, next.err) {
 				return
 			}
-		}
-		if failure != nil {
-			yield(*new(T), failure)
 		}
 	}
 }

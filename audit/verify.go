@@ -68,6 +68,9 @@ func Verify(ctx context.Context, checkpoints []Checkpoint, parts ...Reader) (Sum
 		}
 	}
 	for _, part := range parts {
+		for _, c := range v.chains {
+			c.resumed = true
+		}
 		for block, err := range mapBlocks(ctx, part, Scope{Verifying: true}, hashBlock) {
 			if err == nil {
 				err = v.block(block)
@@ -83,6 +86,7 @@ func Verify(ctx context.Context, checkpoints []Checkpoint, parts ...Reader) (Sum
 // A hashed block has had the slow part of its checks.
 type hashed struct {
 	file     string
+	rows     bool
 	lines    []hashedLine
 	badIndex error
 }
@@ -95,7 +99,7 @@ type hashedLine struct {
 }
 
 func hashBlock(block Block) hashed {
-	h := hashed{file: block.File, lines: make([]hashedLine, 0, len(block.Text)>>10)}
+	h := hashed{file: block.File, rows: block.Rows, lines: make([]hashedLine, 0, len(block.Text)>>10)}
 	for text := range bytes.Lines(block.Text) {
 		line := hashedLine{text: chop(text), torn: text[len(text)-1] != '\n'}
 		if line.link, line.problem = parseLink(line.text); line.problem == nil && !line.sealed(line.text) {
@@ -116,9 +120,13 @@ type chain struct {
 	id   string
 	seq  uint64
 	hash []byte
-	// first is its first record here, at start.
-	first uint64
-	start Damage
+	// first is its first record here, at start, and before that one's prev.
+	first  uint64
+	before string
+	// resumed is set until its first record in the next part. That may repeat the end of the last, up to join.
+	resumed bool
+	join    Head
+	start   Damage
 }
 
 type verifier struct {
@@ -146,7 +154,13 @@ func (v *verifier) block(block hashed) error {
 		v.file, v.line = block.file, 0
 	}
 	for _, line := range block.lines {
-		if v.line++; v.jump == nil {
+		if v.line++; block.rows {
+			v.line, v.file = 0, block.file
+			if line.problem == nil || v.current != nil {
+				v.file += ", chain " + cmp.Or(string(line.chain), cmp.Or(v.current, &chain{}).id)
+			}
+		}
+		if v.jump == nil {
 			if err := v.follow(line); err != nil {
 				return err
 			}
@@ -170,8 +184,11 @@ func (v *verifier) follow(line hashedLine) error {
 		}
 	}
 	c := v.current
+	if c.resumed && line.problem == nil && line.seq <= c.seq && line.seq >= c.first { // a crash came between an archive's copy and the removal
+		c.join, c.seq, c.hash = Head{c.id, c.seq, string(c.hash)}, line.seq-1, bytes.Clone(line.prev)
+	}
 	want := c.seq + 1
-	switch {
+	switch c.resumed = false; {
 	case line.torn:
 		v.torn = v.damage(CutTail, want, "the log's end was cut off: record %d is cut short", want)
 		return nil
@@ -191,6 +208,8 @@ func (v *verifier) follow(line hashedLine) error {
 		return v.damage(Reordered, want, "records are out of order: record %d stands again where record %d belongs", line.seq, want)
 	case !bytes.Equal(line.prev, c.hash):
 		return v.damage(Edited, max(1, c.seq), "record %d was edited and given a new hash, or the next was: they do not follow from each other", max(1, c.seq))
+	case line.seq == c.join.Seq && string(line.hash) != c.join.Hash:
+		return v.damage(Rewritten, want, "the chain was rewritten at or before record %d: the archive has another", want)
 	}
 	c.seq, c.hash = line.seq, append(c.hash[:0], line.hash...)
 	if _, named := v.vouched[Head{Chain: c.id, Seq: c.seq}]; named {
@@ -214,13 +233,13 @@ func records(first, last uint64) string {
 func (v *verifier) begin(line hashedLine) error {
 	c := &chain{id: string(line.chain), first: 1, hash: []byte(noHash), start: Damage{File: v.file, Line: v.line, Chain: string(line.chain)}}
 	if v.current != nil {
-		log, number := splitChain(c.id)
-		if known, other := splitChain(v.current.id); log != known || number == 0 || other == 0 {
+		log, number := SplitChain(c.id)
+		if known, other := SplitChain(v.current.id); log != known || number == 0 || other == 0 {
 			return v.damage(Rewritten, v.current.seq+1, "the chain was rewritten: this record belongs to another log")
 		}
 	}
 	if line.problem == nil && line.seq > 1 {
-		c.first, c.seq, c.hash = line.seq, line.seq-1, bytes.Clone(line.prev)
+		c.first, c.seq, c.hash, c.before = line.seq, line.seq-1, bytes.Clone(line.prev), string(line.prev)
 	}
 	if v.current = c; line.problem == nil {
 		v.chains[c.id] = c
@@ -228,7 +247,8 @@ func (v *verifier) begin(line hashedLine) error {
 	return nil
 }
 
-func splitChain(id string) (log string, number int) {
+// SplitChain returns the log that a chain belongs to, and its number there.
+func SplitChain(id string) (log string, number int) {
 	log, suffix, _ := strings.Cut(id, "-")
 	number, _ = strconv.Atoi(suffix) // a folder's one chain has none
 	return log, number
@@ -242,10 +262,13 @@ func (v *verifier) finish() (s Summary, err error) {
 		c := v.chains[id]
 		if c.first > 1 && !v.archived(c) {
 			c.start.Kind, c.start.Seq = Gap, 1
-			c.start.Cause = fmt.Sprintf("there is a gap: %s missing, and no archiving that a checkpoint vouches for explains it; if there is an archive, add --archive DIR", records(1, c.first-1))
+			c.start.Cause = fmt.Sprintf("there is a gap: %s missing, and no signed archiving explains it; if there is an archive, add --archive DIR", records(1, c.first-1))
 			return Summary{}, &c.start
 		}
-		if log, number := splitChain(id); number > 1 && v.chains[fmt.Sprint(log, "-", number-1)] == nil {
+		if c.seq < c.join.Seq {
+			return Summary{}, &Damage{Kind: CutTail, File: v.name, Chain: id, Seq: c.seq + 1, Cause: "the log's end was cut off: the archive goes further"}
+		}
+		if log, number := SplitChain(id); number > 1 && v.chains[fmt.Sprint(log, "-", number-1)] == nil {
 			return Summary{}, missingChain(v.name, fmt.Sprint(log, "-", number-1))
 		}
 		s.Heads = append(s.Heads, Head{id, c.seq, string(c.hash)})
@@ -282,12 +305,14 @@ func (v *verifier) signedUpTo(id string) (seq uint64) {
 	return seq
 }
 
-// archived reports whether a record explains a chain's missing start. Anyone who can
-// delete records can also append one, so a checkpoint must vouch for it.
+// archived reports whether a signed record, which the checkpoints cover, explains a chain's missing start.
 func (v *verifier) archived(c *chain) bool {
+	pinned := append(slices.Clip(v.checkpoints), Checkpoint{})[0].pinned
 	return slices.ContainsFunc(v.archives, func(r Record) bool {
-		return (len(v.checkpoints) == 0 || r.Seq <= v.signedUpTo(r.Chain)) &&
-			slices.ContainsFunc(r.Archived, func(cut Head) bool { return cut.Chain == c.id && cut.Seq >= c.first-1 })
+		vouched, err := openNote(archiveTitle, Kept{Text: []byte(r.Vouched)}, pinned)
+		return err == nil && (len(v.checkpoints) == 0 || r.Seq <= v.signedUpTo(r.Chain)) && slices.ContainsFunc(vouched.Heads, func(cut Head) bool {
+			return cut == Head{c.id, c.first - 1, c.before} || cut.Chain == c.id && cut.Seq >= c.first // after a crash, some are still here
+		})
 	})
 }
 
@@ -296,7 +321,7 @@ func (v *verifier) meet(checkpoint Checkpoint) error {
 	vouches := fmt.Sprintf("the checkpoint of %s (%s) vouches for", checkpoint.Time.Format(time.RFC3339), checkpoint.Name)
 	for _, head := range checkpoint.Heads {
 		c, d := v.chains[head.Chain], &Damage{File: v.name, Chain: head.Chain, Seq: 1}
-		log, _ := splitChain(head.Chain)
+		log, _ := SplitChain(head.Chain)
 		switch {
 		case v.torn != nil && (c == nil && len(v.chains) == 0 || c != nil && c.seq < head.Seq):
 			return v.torn

@@ -168,13 +168,25 @@ func TestArchive(t *testing.T) {
 		t.Error(err)
 	}
 
-	// Deleting more, with a record to excuse it that nobody has signed, is a gap.
+	// Deleting more, with a forged record to excuse it, is a gap, also once a checkpoint covers that.
 	fill()
 	files, _ := filepath.Glob(home + "/audit/*.jsonl")
 	must(t, errors.Join(log.Close(), os.Remove(files[0])))
-	must(t, open(home, 0).Append(audit.Entry{Event: audit.EventArchive, Archived: []audit.Head{{Chain: early.Heads[0].Chain, Seq: 60}}}))
+	forged := []audit.Head{{Chain: early.Heads[0].Chain, Seq: 60}}
+	must(t, errors.Join(log.Append(audit.Entry{Event: audit.EventArchive, Archived: forged, Vouched: early.Note}), log.Close()))
 	if _, damage := verify(t, home); damage == nil || damage.Kind != audit.Gap {
 		t.Errorf("got %v", damage)
+	}
+}
+
+func TestAnInterruptedArchivingIsNoDamage(t *testing.T) {
+	home, file, text := logOf(t, three...)
+	_, err := open(home, 0).Archive(t.Context(), time.Now(), home+"/old", "ann")
+	must(t, errors.Join(err, os.WriteFile(file, text, 0o600)))
+	archive, err := audit.Copy(home + "/old")
+	must(t, err)
+	if summary, damage := verify(t, home, archive); damage != nil || summary.Records != 4 {
+		t.Errorf("got %+v, %v", summary, damage)
 	}
 }
 

@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"claw/audit"
-	"claw/gateway/state"
 	"claw/policies/actions/address"
 	"claw/policies/actions/collect"
 	"claw/policies/call"
@@ -36,22 +34,22 @@ type egress struct {
 // very addresses. The URL must also be on each of the lists.
 func (e *egress) dial(ctx context.Context, method, target string, lists [][]address.Pattern) (conn net.Conn, err error) {
 	url := address.Parse(target, "https")[0]
-	url.Method, url.Trusted = method, e.Finder.Settings.Trusts(url)
+	url.Method, url.Trusted = method, e.Finder().Settings.Trusts(url)
 	named := call.Action{Kind: call.KindConnect, Via: call.ViaTool, Source: collect.Excerpt(target), URL: &url}
 	actions := []call.Action{named}
 	if slices.ContainsFunc(lists, func(list []address.Pattern) bool { return !address.AnyMatches(list, url) }) {
-		refusal := e.about(actions, call.Failure(fmt.Errorf("%s is not among the hosts that the skill, or claw.yaml, lists for it", named.Subject())))
-		return nil, errors.Join(e.refuse(refusal), e.recordConnection(refusal))
+		refusal, facts := Answer{Decision: call.Failure(fmt.Errorf("%s is not among the hosts that the skill, or claw.yaml, lists for it", named.Subject()))}, e.about(actions)
+		return nil, errors.Join(e.refuse(refusal), e.Log.Append(asConnection(refusal.Entry(e.call.ID, facts))))
 	}
 	if _, err := netip.ParseAddr(url.Host); err != nil {
-		if err := e.permit(ctx, actions, false); err != nil { // a look-up can itself carry data out
+		if err := e.permit(ctx, actions, LookUp); err != nil { // a look-up can itself carry data out
 			return nil, err
 		}
 		if actions = e.addresses(ctx, actions, dialTimeout); len(actions) == 0 {
 			return nil, &net.DNSError{Name: url.Host, Err: "no address was found"}
 		}
 	}
-	if err := e.permit(ctx, actions, true); err != nil {
+	if err := e.permit(ctx, actions, Connect); err != nil {
 		return nil, err
 	}
 	for _, a := range actions {
@@ -63,56 +61,32 @@ func (e *egress) dial(ctx context.Context, method, target string, lists [][]addr
 	return conn, err
 }
 
-func (e *egress) about(actions []call.Action, decision call.Decision) Ruling {
-	r := Ruling{ID: e.call.ID, Facts: e.call.Facts, Decision: decision}
-	r.Facts.Actions = actions
-	return r
+func (e *egress) about(actions []call.Action) call.Facts {
+	facts := e.call.Facts
+	facts.Actions = actions
+	return facts
 }
 
 // permit returns why actions may not go ahead. What is held, and was not approved
 // with the call, goes into the queue for the call's next attempt.
-func (e *egress) permit(ctx context.Context, actions []call.Action, final bool) error {
+func (e *egress) permit(ctx context.Context, actions []call.Action, step Step) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := e.about(actions, call.Decision{})
-	r.Decision = e.Policy.Decide(ctx, r.Facts, e.pass.State)
-	err := e.DB.Do(ctx, func(tx *state.Tx) (err error) {
-		if e.pass.covers(r) {
-			r.Verdict = call.Allow
-		} else if r.Verdict == call.RequireApproval && !e.Observe {
-			if err := e.approve(tx, Request{}, &r); err != nil {
-				return err
-			}
-		}
-		goesAhead := r.Verdict == call.Allow || e.Observe
-		if goesAhead {
-			e.pass.Answered = append(e.pass.Answered, holdKeys(r)...)
-			err = tx.Label(state.SessionKey(r.Facts.Call), r.Labels)
-		}
-		if err == nil && (final || !goesAhead || r.Approval != nil) {
-			err = e.recordConnection(r)
-		}
+	q := Question{ID: e.call.ID, Step: step, Facts: e.about(actions), Basis: e.Finder().Basis, Pass: e.pass}
+	answer, err := e.Decider.Decide(ctx, q)
+	if err != nil {
 		return err
-	})
-	if err == nil && r.Verdict != call.Allow && !e.Observe {
-		return e.refuse(r)
+	} else if answer.Verdict != call.Allow {
+		return e.refuse(answer)
 	}
-	return err
+	e.pass.Answered = append(e.pass.Answered, holdKeys(q.Facts, answer.Decision)...)
+	return nil
 }
 
-func (e *egress) recordConnection(r Ruling) error {
-	entry := r.entry()
-	entry.Event, entry.About, entry.Call, entry.Policy = audit.EventConnect, entry.Call, nil, e.Policy.Digest()
-	if e.Observe {
-		entry.Mode = audit.Observe
-	}
-	return e.Log.Append(entry)
-}
-
-func (e *egress) refuse(r Ruling) error {
-	reason := "claw stopped this connection. " + r.Reason
-	if r.Verdict == call.RequireApproval {
-		reason += fmt.Sprintf(" A person can allow it with: claw approvals approve %s; then repeat the call.", r.Approval.ID)
+func (e *egress) refuse(answer Answer) error {
+	reason := "claw stopped this connection. " + answer.Reason
+	if answer.Verdict == call.RequireApproval {
+		reason += fmt.Sprintf(" A person can allow it with: %s; then repeat the call.", Ruling{Answer: answer}.WayToApprove("claw"))
 	}
 	e.log(e.Keeper.Scrubber.Scrub(reason))
 	return errors.New(reason)

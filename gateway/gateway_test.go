@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"claw/gateway/app"
 	"claw/gateway/approvals"
 	"claw/gateway/config"
+	"claw/gateway/state"
 	"claw/policies/call"
 )
 
@@ -44,10 +46,11 @@ func (d *dns) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, erro
 
 type fixture struct {
 	*gateway.Gateway
-	t    *testing.T
-	home config.Home
-	desk approvals.Desk
-	dns  *dns
+	t      *testing.T
+	home   config.Home
+	stores *app.Stores
+	desk   approvals.Desk
+	dns    *dns
 }
 
 func must(t testing.TB, err error) {
@@ -61,7 +64,7 @@ func must(t testing.TB, err error) {
 func start(t *testing.T, home config.Home, settings, rules string) fixture {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Join(string(home), "policies"), 0o700))
-	must(t, os.WriteFile(home.Config(), []byte("allow: [fetch]\n"+settings), 0o600))
+	must(t, os.WriteFile(home.Config(), fmt.Appendf(nil, "database: %q\nallow: [fetch]\n%s", databaseOf(home), settings), 0o600))
 	must(t, os.WriteFile(filepath.Join(string(home), "policies", "a.rego"), []byte("package claw\n"+rules), 0o600))
 	stores, err := app.OpenStores(home, "", t.Logf)
 	must(t, err)
@@ -70,7 +73,7 @@ func start(t *testing.T, home config.Home, settings, rules string) fixture {
 	must(t, err)
 	g, err := a.Gateway()
 	must(t, err)
-	f := fixture{g, t, home, stores.Desk(), &dns{}}
+	f := fixture{g, t, home, stores, stores.Desk(), &dns{}}
 	g.Resolver = f.dns
 	return f
 }
@@ -96,7 +99,7 @@ func (f fixture) expect(c call.Call, want call.Verdict) gateway.Ruling {
 func (f fixture) approve(c call.Call, lasting approvals.Lasting) error {
 	f.t.Helper()
 	id := f.expect(c, call.RequireApproval).Approval.ID
-	_, _, err := f.desk.Answer(f.t.Context(), id, approvals.Answer{Approve: true, By: "p", Lasting: lasting})
+	_, _, err := f.desk.Answer(f.t.Context(), id, approvals.Answer{Approve: true, By: state.Identity{Name: "p"}, Lasting: lasting})
 	return err
 }
 
@@ -151,10 +154,10 @@ func TestAnApprovalIsBoundToItsCall(t *testing.T) {
 }
 
 func TestRequestsExpire(t *testing.T) {
-	f := fresh(t, "approvals: {expire: 50ms}", "")
+	f := fresh(t, "approvals: {expire: 150ms}", "")
 	held := f.expect(fetch("http://10.0.0.1"), call.RequireApproval)
 	current, patient := func() (*gateway.Gateway, error) { return f.Gateway, nil }, func(gateway.Ruling) context.Context { return t.Context() }
-	if _, ruling := gateway.JudgeAndWait(t.Context(), f.desk, current, gateway.Request{Call: fetch("http://10.0.0.1")}, patient); ruling.Verdict != call.Deny {
+	if _, ruling := gateway.JudgeAndWait(t.Context(), f.Log, current, gateway.Request{Call: fetch("http://10.0.0.1")}, patient); ruling.Verdict != call.Deny {
 		t.Errorf("an unanswered call got %s", ruling.Verdict)
 	}
 	if _, _, err := f.desk.Answer(t.Context(), held.Approval.ID, approvals.Answer{Approve: true}); err == nil || !strings.Contains(err.Error(), "expired") {
@@ -191,14 +194,13 @@ func TestNothingChangesWithoutARecord(t *testing.T) {
 	f := fresh(t, "", "")
 	id := f.expect(fetch("http://10.0.0.2"), call.RequireApproval).Approval.ID
 	must(t, f.approve(fetch("http://10.0.0.1"), approvals.Lasting{}))
-	must(t, os.Rename(f.home.Audit(), f.home.Audit()+".moved"))
-	must(t, os.WriteFile(f.home.Audit(), nil, 0o600))
+	mend := f.breakLog()
 	f.expect(fetch("http://8.8.8.8"), call.Deny)
 	f.expect(fetch("http://10.0.0.1"), call.Deny)
 	if _, _, err := f.desk.Answer(t.Context(), id, approvals.Answer{Approve: true}); err == nil {
 		t.Error("an answer was taken without a record")
 	}
-	must(t, os.Remove(f.home.Audit()))
+	mend()
 	f.expect(fetch("http://10.0.0.1"), call.Allow)
 	f.expect(fetch("http://10.0.0.2"), call.RequireApproval)
 }

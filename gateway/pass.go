@@ -24,6 +24,8 @@ type Pass struct {
 	// Caller is the call without its arguments, and State what its session was before.
 	Caller call.Call  `json:"caller"`
 	State  call.State `json:"state"`
+	// OwnState is the same for this machine's own rules, under a team's gateway.
+	OwnState call.State `json:"own_state,omitzero"`
 	// Answered are the holds that a person has answered, or will in the host's prompt.
 	Answered []string `json:"answered"`
 	Hooked   bool     `json:"hooked"`
@@ -31,22 +33,22 @@ type Pass struct {
 
 // Pass returns the pass of a call that goes ahead.
 func (r Ruling) Pass() *Pass {
-	pass := &Pass{ID: r.ID, Caller: r.Facts.Call, State: r.before, Answered: holdKeys(r), Hooked: r.Hooked}
+	pass := &Pass{ID: r.ID, Caller: r.Facts.Call, State: r.Before, OwnState: r.OwnBefore, Answered: holdKeys(r.Facts, r.Decision), Hooked: r.Hooked}
 	pass.Caller.Args = nil
 	return pass
 }
 
-func holdKeys(r Ruling) (keys []string) {
-	for _, stop := range r.Stops() {
-		action := r.Facts.Actions[stop.Action]
+func holdKeys(facts call.Facts, d call.Decision) (keys []string) {
+	for _, stop := range d.Stops() {
+		action := facts.Actions[stop.Action]
 		keys = append(keys, state.Key(stop.Rule, string(action.Kind), action.Subject()))
 	}
 	return keys
 }
 
 // covers reports that the rules find no more than has been answered.
-func (p *Pass) covers(r Ruling) bool {
-	return r.Verdict != call.Deny && !slices.ContainsFunc(holdKeys(r), func(key string) bool { return !slices.Contains(p.Answered, key) })
+func (p *Pass) covers(facts call.Facts, d call.Decision) bool {
+	return d.Verdict != call.Deny && !slices.ContainsFunc(holdKeys(facts, d), func(key string) bool { return !slices.Contains(p.Answered, key) })
 }
 
 // A hook and the MCP gateway are separate processes, so passes go between them as

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"claw/gateway/state"
 	"claw/policies/actions/address"
 	"claw/policies/call"
 )
@@ -33,47 +32,33 @@ func hasName(a call.Action) bool {
 
 // resolveNames adds a connect action for each address of each name that has
 // passed. No other name is looked up, since a look-up can itself carry data out.
-func (g *Gateway) resolveNames(ctx context.Context, r Request, ruling *Ruling) error {
-	facts := &ruling.Facts
+func (g *Gateway) resolveNames(ctx context.Context, q *Question) error {
+	facts, preview := &q.Facts, *q
 	if !slices.ContainsFunc(facts.Actions, hasName) {
 		return nil
 	}
-	var before call.State
-	var decision call.Decision
-	var approved bool
-	if err := g.DB.Do(ctx, func(tx *state.Tx) (err error) {
-		if before, err = g.stateBefore(tx, r, facts.Call); err != nil {
-			return err
-		}
-		if decision = g.Policy.Decide(ctx, *facts, before); decision.Verdict != call.RequireApproval {
-			return nil
-		}
-		claim, err := newClaim(ruling.ID, *facts, decision)
-		if err == nil {
-			approved, err = claim.Covered(tx)
-		}
-		return err
-	}); err != nil || decision.Verdict == call.Deny {
+	preview.Step = Preview
+	decision, err := g.Decider.Decide(ctx, preview)
+	if err != nil || decision.Verdict == call.Deny {
 		return err
 	}
 	var passed, held []call.Action
 	for i, verdict := range decision.Verdicts(len(facts.Actions)) {
 		if a := facts.Actions[i]; hasName(a) && verdict == call.Allow {
 			passed = append(passed, a)
-		} else if hasName(a) && approved {
+		} else if hasName(a) && decision.Covered {
 			held = append(held, a)
 		}
 	}
 	facts.Actions = append(facts.Actions, g.addresses(ctx, passed, dnsTimeout)...)
 	// A person has answered for the held names, so only a denial is news.
 	if more := g.addresses(ctx, held, dnsTimeout); len(more) > 0 {
-		wider := *facts
-		wider.Actions = slices.Concat(facts.Actions, more)
-		if g.Policy.Decide(ctx, wider, before).Verdict == call.Deny {
-			*facts = wider
+		preview.Facts.Actions = slices.Concat(facts.Actions, more)
+		if decision, err = g.Decider.Decide(ctx, preview); decision.Verdict == call.Deny {
+			*facts = preview.Facts
 		}
 	}
-	return nil
+	return err
 }
 
 // addresses copies each action for each address of its name. A name that does
@@ -102,7 +87,7 @@ func (g *Gateway) addresses(ctx context.Context, named []call.Action, timeout ti
 		for _, ip := range *answers[a.URL.Host] {
 			url, copied := *a.URL, a
 			url.Address, url.Scope = ip.Unmap().String(), address.ScopeOf(ip.Unmap())
-			url.Trusted, copied.URL = g.Finder.Settings.Trusts(url), &url
+			url.Trusted, copied.URL = g.Finder().Settings.Trusts(url), &url
 			resolved = append(resolved, copied)
 		}
 	}

@@ -7,17 +7,17 @@ import (
 	"os"
 	"syscall"
 
-	"claw/gateway/approvals"
 	"claw/policies/call"
 )
 
-// newClaim binds a held call to the content of its scripts too, so that an
-// approval lapses when one changes. They are read only for a call that is held.
-func newClaim(callID string, facts call.Facts, decision call.Decision) (*approvals.Claim, error) {
+// BindScripts adds the content of a call's scripts to its facts, so that an approval
+// lapses when one changes. That is done only for a call that is held, or sent away.
+func BindScripts(facts call.Facts) call.Facts {
 	for _, script := range facts.Scripts {
 		facts.Content += digestOf(script)
 	}
-	return approvals.NewClaim(callID, facts, decision)
+	facts.Scripts = nil
+	return facts
 }
 
 func digestOf(path string) string {

@@ -7,18 +7,19 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"claw/audit"
 	"claw/gateway/approvals"
 	"claw/policies/call"
 )
 
 // JudgeAndWait rules on a call. If it is held, it waits for the person until the
 // context from held ends, and then judges it again under the policy of that moment.
-func JudgeAndWait(ctx context.Context, desk approvals.Desk, current func() (*Gateway, error), r Request, held func(Ruling) context.Context) (*Gateway, Ruling) {
+func JudgeAndWait(ctx context.Context, log *audit.Log, current func() (*Gateway, error), r Request, held func(Ruling) context.Context) (*Gateway, Ruling) {
 	var waiting context.Context
 	for r.ID = NewCallID(); ; {
 		g, err := current()
 		if err != nil {
-			return nil, Refuse(desk.Log, r.ID, r.Call, err)
+			return nil, Refuse(log, r.ID, r.Call, err)
 		}
 		ruling := g.Judge(ctx, r)
 		if ruling.Verdict != call.RequireApproval {
@@ -26,18 +27,21 @@ func JudgeAndWait(ctx context.Context, desk approvals.Desk, current func() (*Gat
 		} else if waiting == nil {
 			waiting = held(ruling)
 		}
-		answered, err := desk.Wait(waiting, ruling.Approval.ID)
+		if waiting.Err() != nil {
+			return g, ruling
+		}
+		answered, err := g.Decider.Await(waiting, ruling.Approval.ID)
 		if waiting.Err() != nil {
 			return g, ruling
 		} else if err == nil && answered.Status == approvals.Expired {
 			err = fmt.Errorf("nobody answered request %s in time; repeat the call to ask again", answered.ID)
 		} else if err == nil && answered.Status == approvals.Rejected {
-			r.rejection = answered.Audit()
+			r.rejection = answered.ID
 		} else if err == nil && r.Recheck != nil {
 			err = r.Recheck()
 		}
 		if err != nil {
-			return g, Refuse(desk.Log, ruling.ID, ruling.Facts.Call, err)
+			return g, Refuse(log, ruling.ID, ruling.Facts.Call, err)
 		}
 	}
 }

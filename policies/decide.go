@@ -25,6 +25,13 @@ func (e *Engine) Decide(ctx context.Context, facts call.Facts, state call.State)
 
 // Explain is Decide, and also returns every rule that fired.
 func (e *Engine) Explain(ctx context.Context, facts call.Facts, state call.State) (call.Decision, []*Rule) {
+	if e.team != nil {
+		return e.explainLayers(ctx, facts, state)
+	}
+	return e.explain(ctx, facts, state)
+}
+
+func (e *Engine) explain(ctx context.Context, facts call.Facts, state call.State) (call.Decision, []*Rule) {
 	fired, labels, err := e.settle(ctx, facts, state)
 	if err != nil {
 		decision := call.Failure(err)
@@ -114,7 +121,7 @@ func (e *Engine) judge(d *call.Decision, facts call.Facts, action int, fired []f
 func (f firing) finding(action int) call.Finding {
 	return call.Finding{
 		Rule: f.id, Verdict: f.rule.Kind.verdict(), Action: action,
-		Reason: f.reason, Hint: f.hint, Location: f.rule.Location, OnceOnly: f.onceOnly,
+		Reason: f.reason, Hint: f.hint, Location: f.rule.Location, OnceOnly: f.onceOnly || f.quorum != call.Quorum{}, Quorum: f.quorum,
 	}
 }
 

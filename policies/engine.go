@@ -18,6 +18,8 @@ import (
 
 // An Engine is a compiled policy. It is safe for concurrent use.
 type Engine struct {
+	// team, if set, is a policy that this one can only tighten.
+	team     *Engine
 	sources  *sources
 	text     []byte
 	digest   string
@@ -52,6 +54,11 @@ func (s *sources) load() (_ *Engine, err error) {
 		return nil, err
 	}
 	e.digest = fmt.Sprintf("%x", sha256.Sum256(e.text))
+	if e.team = s.team; e.team == nil && s.Team != nil {
+		if e.team, err = LoadText(s.Team); err != nil {
+			return nil, err
+		}
+	}
 	modules, err := parse(s.Modules)
 	if err != nil {
 		return nil, err
@@ -98,16 +105,21 @@ func (e *Engine) compile(modules []module, used usage) error {
 
 // ReadsTime reports whether a verdict may depend on when a call is made.
 func (e *Engine) ReadsTime() bool {
-	return slices.ContainsFunc(e.callFields, func(f field) bool { return f.name == "time" }) || bytes.Contains(e.text, []byte("time.now_ns"))
+	return e.team != nil && e.team.ReadsTime() || slices.ContainsFunc(e.callFields, func(f field) bool { return f.name == "time" }) || bytes.Contains(e.text, []byte("time.now_ns"))
 }
 
 // Digest is the SHA-256 of the policy and its data, as JSON.
 func (e *Engine) Digest() string { return e.digest }
 
 // Rules lists the policy's rules, the built-in ones first.
-func (e *Engine) Rules() []Rule { return e.rules }
+func (e *Engine) Rules() []Rule {
+	if e.team != nil {
+		return slices.Concat(e.team.rules, e.rules)
+	}
+	return e.rules
+}
 
 // KeepsState reports whether any rule sets or reads a session's state.
 func (e *Engine) KeepsState() bool {
-	return e.readsLabels || e.readsCounts || slices.ContainsFunc(e.rules, func(r Rule) bool { return r.Kind == KindLabel })
+	return e.team != nil && e.team.KeepsState() || e.readsLabels || e.readsCounts || slices.ContainsFunc(e.rules, func(r Rule) bool { return r.Kind == KindLabel })
 }

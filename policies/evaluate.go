@@ -27,6 +27,7 @@ type firing struct {
 	// reason is the id or the label.
 	id, reason, hint string
 	onceOnly         bool
+	quorum           call.Quorum
 }
 
 // A ruleError is a rule's failure to give a usable result.
@@ -112,8 +113,11 @@ func (e evaluation) appendMember(fired []firing, member *ast.Term) ([]firing, er
 	if rule.Kind == KindLabel {
 		return nil, &ruleError{rule, "holds, but its label is undefined"}
 	}
+	if rule.namesApprovers { // an entry that is undefined says nothing of who may answer
+		return nil, &ruleError{rule, "holds, but its entry needs a value that this call lacks"}
+	}
 	reason := fmt.Sprintf("The rule at %s applies; its message needs a value that this call lacks.", rule.Location)
-	return append(fired, firing{rule, rule.ID, reason, rule.Hint, rule.OnceOnly}), nil
+	return append(fired, firing{rule: rule, id: rule.ID, reason: reason, hint: rule.Hint, onceOnly: rule.OnceOnly}), nil
 }
 
 func appendEntries(fired []firing, rule *Rule, each func(func(*ast.Term) error) error) ([]firing, error) {
@@ -154,7 +158,7 @@ func appendEntry(fired []firing, rule *Rule, entry *ast.Term) ([]firing, error) 
 
 var shapes = map[Kind]string{
 	KindDeny:            "an entry is a string or {id, reason, hint, grantable}",
-	KindRequireApproval: "an entry is a string or {id, reason, hint, grantable}",
+	KindRequireApproval: "an entry is a string or {id, reason, hint, grantable, approvers: GROUP, approvals: 1 to 5}",
 	KindAllow:           "allow is true or false",
 	KindWaive:           "an entry is a rule's id",
 	KindLabel:           "a label is a string",
@@ -163,15 +167,19 @@ var shapes = map[Kind]string{
 // read takes an entry's fields from an object, and reports whether it has the
 // right shape.
 func (f *firing) read(object ast.Object) bool {
-	texts := map[ast.String]*string{"id": &f.id, "reason": &f.reason, "hint": &f.hint}
+	texts := map[ast.String]*string{"id": &f.id, "reason": &f.reason, "hint": &f.hint, "approvers": &f.quorum.Approvers}
 	wrong := object.Until(func(key, value *ast.Term) bool {
 		name, _ := key.Value.(ast.String)
 		if grantable, ok := value.Value.(ast.Boolean); ok && name == "grantable" {
 			f.onceOnly = !bool(grantable)
 			return false
 		}
+		if number, ok := value.Value.(ast.Number); ok && name == "approvals" {
+			f.quorum.Approvals, _ = number.Int() // a fraction gives 0
+			return f.quorum.Approvals < 1 || f.quorum.Approvals > call.MaxApprovals
+		}
 		text, ok := value.Value.(ast.String)
-		if ok && texts[name] != nil {
+		if ok && texts[name] != nil && (name != "approvers" || text != "") {
 			*texts[name] = string(text)
 			return false
 		}

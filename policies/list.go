@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -19,9 +20,10 @@ type List struct {
 	Location string
 }
 
-// Matches reports whether the list names a tool.
-func (l List) Matches(server, tool string) bool {
-	return regexp.MustCompile(l.pattern()).MatchString(server + "\x00" + tool)
+// Matcher returns what reports whether the list names a tool.
+func (l List) Matcher() func(server, tool string) bool {
+	pattern := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(l.pattern()) })
+	return func(server, tool string) bool { return len(l.Tools) > 0 && pattern().MatchString(server+"\x00"+tool) }
 }
 
 // pattern matches a server and a tool with a NUL between them.

@@ -46,7 +46,8 @@ type Rule struct {
 	Location     string
 	Builtin      bool
 	// computedID is set when the entry works out its own id.
-	computedID bool
+	computedID     bool
+	namesApprovers bool
 	// mustFire is set when the rule fires even if its entry is undefined.
 	mustFire bool
 	// whole is set when the entry is the value of a rule written with :=.
@@ -236,6 +237,7 @@ func (r *Rule) describe(entry *ast.Term, wording ast.Body, from *ast.Rule) {
 		r.computedID = id != nil
 	}
 	r.Reason, r.Hint = literal(field("reason")), literal(field("hint"))
+	r.namesApprovers = field("approvers") != nil || field("approvals") != nil
 	r.OnceOnly = field("grantable") != nil && !field("grantable").Equal(ast.BooleanTerm(true))
 }
 

@@ -25,6 +25,10 @@ type Options struct {
 	// Default is the verdict on an action that no rule speaks of.
 	Default call.Verdict
 	Lists   []List
+	// Bundle, if set, holds Rego and data too.
+	Bundle *Bundle
+	// Team, if set, is a policy that this one can only tighten.
+	Team *Engine
 }
 
 // Builtin says how much of the built-in pack applies.
@@ -36,15 +40,15 @@ const (
 	BuiltinOff
 	// BuiltinRestrict keeps the pack's stops and drops its allows.
 	BuiltinRestrict
+	// builtinAllows keeps only its allows.
+	builtinAllows
 )
 
-var builtinSettings = []string{"true", "false", `"restrict"`}
+var builtinSettings = []string{"true", "false", "restrict", "only its allows"}
 
 // UnmarshalJSON reads true, false or "restrict".
 func (b *Builtin) UnmarshalJSON(text []byte) error {
-	index := slices.IndexFunc(builtinSettings, func(setting string) bool {
-		return strings.EqualFold(strings.Trim(setting, `"`), strings.Trim(string(text), `"`))
-	})
+	index := slices.Index(builtinSettings, strings.ToLower(strings.Trim(string(text), `"`)))
 	if index < 0 {
 		return fmt.Errorf("%s is not a setting; use true, false or restrict", text)
 	}
@@ -63,10 +67,12 @@ type source struct {
 
 // sources are all that a policy is compiled from.
 type sources struct {
-	Builtin Builtin      `json:"builtin"`
-	Default call.Verdict `json:"default"`
-	Modules []source     `json:"modules"`
-	Data    call.Args    `json:"data"`
+	Builtin Builtin        `json:"builtin"`
+	Default call.Verdict   `json:"default"`
+	Modules []source       `json:"modules"`
+	Data    call.Args      `json:"data"`
+	Team    jsontext.Value `json:"team,omitzero"`
+	team    *Engine
 	tests   []source
 	lists   []List
 	// dataFiles maps each key of Data to its file.
@@ -79,6 +85,12 @@ func readSources(options Options) (*sources, error) {
 		if err := s.addBuiltin(); err != nil {
 			return nil, err
 		}
+	}
+	if s.team = options.Team; s.team != nil {
+		s.Team = s.team.text
+	}
+	if options.Bundle != nil {
+		s.Modules, s.Data = append(s.Modules, options.Bundle.modules...), options.Bundle.data
 	}
 	for _, list := range options.Lists {
 		s.Modules = append(s.Modules, list.module())
@@ -102,7 +114,7 @@ func readSources(options Options) (*sources, error) {
 }
 
 func (s *sources) addBuiltin() error {
-	names, err := fs.Glob(builtin.Files, "*.rego")
+	names, err := fs.Glob(builtin.Files, map[bool]string{false: "*.rego", true: "allow.rego"}[s.Builtin == builtinAllows])
 	for _, name := range names {
 		text, _ := builtin.Files.ReadFile(name) // embedded, and just listed
 		s.Modules = append(s.Modules, source{File: "builtin/" + name, Text: string(text), Builtin: true})
@@ -151,8 +163,8 @@ func (s *sources) addData(file string) error {
 	return nil
 }
 
-// MarshalJSON writes what UnmarshalJSON reads.
-func (b Builtin) MarshalJSON() ([]byte, error) { return []byte(builtinSettings[b]), nil }
+// MarshalText writes what UnmarshalJSON reads.
+func (b Builtin) MarshalText() ([]byte, error) { return []byte(builtinSettings[b]), nil }
 
 // IsRego reports whether a file's name is that of a Rego module.
 func IsRego(file string) bool { return strings.EqualFold(filepath.Ext(file), ".rego") }

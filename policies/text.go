@@ -13,20 +13,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// text is the policy by its content, wherever its files lie.
-func (s *sources) text() ([]byte, error) {
-	portable := *s
-	portable.Modules = slices.Clone(s.Modules)
-	taken := map[string]bool{}
+// portable names the modules without their folders.
+func (s *sources) portable() []source {
+	modules, taken := slices.Clone(s.Modules), map[string]bool{}
 	for i, m := range s.Modules {
 		name := filepath.Base(m.File)
 		if m.Builtin {
 			name = m.File
-		} else if taken[name] {
+		} else if taken[strings.ToLower(name)] {
 			name = fmt.Sprint(i, "/", name)
 		}
-		portable.Modules[i].File, taken[name] = name, true
+		modules[i].File, taken[strings.ToLower(name)] = name, true
 	}
+	return modules
+}
+
+// text is the policy by its content, wherever its files lie.
+func (s *sources) text() ([]byte, error) {
+	portable := *s
+	portable.Modules = s.portable()
 	return json.Marshal(portable, jsontext.AllowInvalidUTF8(true))
 }
 
@@ -77,6 +82,10 @@ func Listing(text []byte) (string, error) {
 	data, err := json.Marshal(s.Data, jsontext.WithIndent("\t"))
 	if len(s.Data) > 0 {
 		listing += "\n# data\n" + string(data) + "\n"
+	}
+	if s.Team != nil && err == nil {
+		team, err := Listing(s.Team)
+		return "# THE TEAM'S POLICY\n" + team + "\n# THIS MACHINE'S\n" + listing, err
 	}
 	return listing, err
 }

@@ -26,6 +26,7 @@ var patterns = []pattern{
 		`((?:gh[pousr]_|github_pat_|glpat-|[sr]k_(?:live|test)_|whsec_|xox[a-z]-|xapp-|ya29\.|hv[sb]\.|dop_v1_|lin_api_|shpat_|dckr_pat_|tskey-)[\w.-]{10,})`),
 	newPattern("sk- npm_ hf_ gsk_ xai- pypi- aiza sg.",
 		`(sk-[\w-]{20,}|(?:npm_|hf_|gsk_|xai-)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,}|AIza[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,})`),
+	newPattern("claw_", `(claw_[a-z2-7]{26})\b`),
 	newPattern("akia asia", `(A[KS]IA[A-Z0-9]{16})\b`),
 	newPattern("eyj", `(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
 	newPattern("-----begin", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*((?:[^-]|-[^-])+)`),

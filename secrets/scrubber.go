@@ -200,6 +200,8 @@ func spellings(value string) []string {
 		strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(value)),
 		string(quoted[1 : len(quoted)-1]), string(plain[1 : len(plain)-1]),
 		strings.ReplaceAll(string(plain[1:len(plain)-1]), "/", `\/`),
+		// As a shell is given it, in single or double quotes.
+		strings.ReplaceAll(value, "'", `'\''`), strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(value),
 	}
 	all = append(all, pythonSpellings(value)...)
 	for line := range strings.Lines(value) {

@@ -24,7 +24,7 @@ func (c *cli) listApprovals() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the requests that wait", Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			rows, err := stores.Desk().List(cmd.Context(), all)
 			if err != nil {
 				return failed(err)
@@ -49,7 +49,7 @@ func (c *cli) listApprovals() *cobra.Command {
 func (c *cli) showApproval() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a request in full", Args: operands(1, 1),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			a, err := stores.Desk().Get(cmd.Context(), args[0])
 			if err != nil {
 				return failed(err)
@@ -63,6 +63,7 @@ func (c *cli) showApproval() *cobra.Command {
 			c.out.field("asked", history.Stamp(a.Created))
 			if a.Status == approvals.Pending {
 				c.out.field("time left", timeLeft(a.Expires))
+				c.out.field("quorum", a.Needs())
 			}
 			c.out.field("answerer", a.AnsweredBy)
 			c.out.field("note", a.Note)
@@ -112,11 +113,11 @@ func (c *cli) answerCommand(approve bool) *cobra.Command {
 	answer := approvals.Answer{Approve: approve}
 	cmd := &cobra.Command{
 		Use: "reject ID", Short: "Refuse a held call", Args: operands(1, 1),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {
 			if answer.Lasting, err = flags.lasting(); err != nil {
 				return err
 			}
-			answer.By = app.User()
+			answer.By = app.Self()
 			return c.printAnswer(stores.Desk().Answer(cmd.Context(), args[0], answer))
 		}),
 	}
@@ -134,7 +135,7 @@ func (c *cli) grantCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "grant ID|--last", Short: "Stop asking about what a request held", Args: operands(0, 1),
 		Example: "  claw approvals grant --last --for 8h",
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			lasting, err := flags.lasting()
 			if err != nil {
 				return err
@@ -142,7 +143,7 @@ func (c *cli) grantCommand() *cobra.Command {
 			if id := strings.Join(args, ""); last == (id != "") || lasting == (approvals.Lasting{}) {
 				return errors.New("name a request or --last, and say how long; for example: claw approvals grant --last --for 8h")
 			}
-			return c.printAnswer(stores.Desk().Grant(cmd.Context(), strings.Join(args, ""), app.User(), lasting))
+			return c.printAnswer(stores.Desk().Grant(cmd.Context(), strings.Join(args, ""), app.Self(), lasting))
 		}),
 	}
 	flags.add(cmd)
@@ -161,6 +162,9 @@ func (c *cli) printAnswer(a approvals.Approval, grants []approvals.Grant, err er
 	if c.json {
 		return nil
 	}
+	if a.Status == approvals.Pending {
+		c.out.line("%s", a.Needs())
+	}
 	for _, g := range grants {
 		c.out.line("granted %s: %s on %s, to this %s until %s", g.ID, g.Rule, g.Subject, g.Scope, history.Stamp(g.Expires))
 	}
@@ -175,7 +179,7 @@ func (c *cli) printAnswer(a approvals.Approval, grants []approvals.Grant, err er
 func (c *cli) listGrants() *cobra.Command {
 	return &cobra.Command{
 		Use: "grants", Short: "List the grants in force", Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			grants, err := stores.Desk().Grants(cmd.Context())
 			if err != nil {
 				return failed(err)
@@ -191,7 +195,7 @@ func (c *cli) listGrants() *cobra.Command {
 func (c *cli) revokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke GRANT", Short: "End a grant", Args: operands(1, 1),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			g, err := stores.Desk().Revoke(cmd.Context(), args[0], app.User())
 			if err == nil {
 				c.report(g, "revoked %s: %s on %s", g.ID, g.Rule, g.Subject)

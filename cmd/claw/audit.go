@@ -35,16 +35,31 @@ type source struct {
 	copied string
 }
 
+// A filterValue refuses what would quietly pick more records than were meant.
+type filterValue string
+
+func (v *filterValue) String() string { return string(*v) }
+
+func (*filterValue) Type() string { return "string" }
+
+func (v *filterValue) Set(text string) error {
+	if text == "" || *v != "" {
+		return errors.New("a filter takes one value, which cannot be empty")
+	}
+	*v = filterValue(text)
+	return nil
+}
+
 // readsLog makes handle a command's work, and adds --log. With filters, it adds those too.
 func (c *cli) readsLog(cmd *cobra.Command, filters bool, handle handler[source]) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	copied := flags.String("log", "", "read the copy or archive of a log at this `path`")
 	if filters {
-		flags.String("since", "", "only records from this `time` on: 2h, 7d, today, 2027-01-31 or \"2027-01-31 14:00\"")
-		flags.String("until", "", "only records before this `time`, or up to the end of this day")
+		flags.Var(new(filterValue), "since", "only records from this `time` on: 2h, 7d, today, 2027-01-31 or \"2027-01-31 14:00\"")
+		flags.Var(new(filterValue), "until", "only records before this `time`, or up to the end of this day")
 		for _, field := range audit.Fields {
-			flags.String(field.Name, "", strings.TrimSuffix("only: "+field.Help+"; "+strings.Join(field.Choices, ", "), "; "))
+			flags.Var(new(filterValue), field.Name, strings.TrimSuffix("only: "+field.Help+"; "+strings.Join(field.Choices, ", "), "; "))
 		}
 	}
 	cmd.RunE = c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {
@@ -59,6 +74,9 @@ func (c *cli) readsLog(cmd *cobra.Command, filters bool, handle handler[source])
 			return value
 		}); err != nil {
 			return err
+		}
+		if s.copied == "" && stores.Team != nil {
+			warn("this is this machine's copy of its own calls; the team's log, with the answers, is at %s", stores.Team.Console())
 		}
 		s.log = c.watched(s.log)
 		return handle(cmd, s, args)
@@ -257,24 +275,24 @@ func (c *cli) printRecord(r audit.Record) {
 }
 
 func (c *cli) showPolicy() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "policy DIGEST", Short: "Print the policy that a record names", Args: operands(1, 1),
 		Long: "Print the rules and data that were in force under a digest, or the start of one.\nWith --json it also holds the built-in rules, and its SHA-256 is the digest.",
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
-			kept, err := stores.Log.Store.Policies(cmd.Context(), strings.ToLower(args[0]))
-			if err != nil || len(kept) != 1 {
-				return failed(cmp.Or(err, fmt.Errorf("%d kept policies have a digest that starts with %q; copy one from: claw audit show ID", len(kept), args[0])))
-			}
-			if fmt.Sprintf("%x", sha256.Sum256(kept[0].Text)) != kept[0].Name {
-				warn("this text does not match its digest: a secret was masked in it, or it was edited")
-			}
-			if c.json {
-				_, _ = c.out.w.Write(kept[0].Text) // flush reports it
-				return nil
-			}
-			text, err := policies.Listing(kept[0].Text)
-			c.out.text(text)
-			return failed(err)
-		}),
 	}
+	return c.readsLog(cmd, false, func(cmd *cobra.Command, s source, args []string) error {
+		kept, err := s.log.Policies(cmd.Context(), strings.ToLower(args[0]))
+		if err != nil || len(kept) != 1 {
+			return failed(cmp.Or(err, fmt.Errorf("%d kept policies have a digest that starts with %q; copy one from: claw audit show ID", len(kept), args[0])))
+		}
+		if fmt.Sprintf("%x", sha256.Sum256(kept[0].Text)) != kept[0].Name {
+			warn("this text does not match its digest: a secret was masked in it, or it was edited")
+		}
+		if c.json {
+			_, _ = c.out.w.Write(kept[0].Text) // flush reports it
+			return nil
+		}
+		text, err := policies.Listing(kept[0].Text)
+		c.out.text(text)
+		return failed(err)
+	})
 }

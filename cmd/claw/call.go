@@ -107,10 +107,10 @@ func (c *cli) judge(ctx context.Context, a *app.App, g *gateway.Gateway, request
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	later := &app.Live{Stores: a.Stores, File: c.config}
-	_, ruling := gateway.JudgeAndWait(ctx, a.Desk(), gateway.FirstThen(g, later.Gateway), request, func(held gateway.Ruling) context.Context {
+	_, ruling := gateway.JudgeAndWait(ctx, a.Log, gateway.FirstThen(g, later.Gateway), request, func(held gateway.Ruling) context.Context {
 		if wait {
 			warn("%s", stopMessage(held))
-			go app.KeepAnnouncing(waiting, func() *app.App { return a })
+			go app.KeepUp(waiting, func() *app.App { return a })
 		} else {
 			a.Notifier().Flush(ctx)
 			stop()
@@ -124,7 +124,7 @@ func stopMessage(ruling gateway.Ruling) string {
 	if ruling.Verdict != call.RequireApproval {
 		return "denied: " + ruling.Reason
 	}
-	return fmt.Sprintf("held: %s A person can allow it with: claw approvals approve %s", ruling.Reason, ruling.Approval.ID)
+	return fmt.Sprintf("held: %s A person can allow it with: %s", ruling.Reason, ruling.WayToApprove("claw"))
 }
 
 func (c *cli) finishCall(ctx context.Context, g *gateway.Gateway, ruling gateway.Ruling, tool gateway.Runner) error {

@@ -41,6 +41,9 @@ Nothing is run, dialled or recorded, and the verdict does not set the exit code.
 			if err != nil {
 				return err
 			}
+			if a.Team != nil {
+				warn("this is under the built-in rules and this machine's; the team's gateway applies its own")
+			}
 			cases, err := flags.cases(trial, args)
 			if err != nil {
 				return err

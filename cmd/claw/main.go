@@ -52,7 +52,7 @@ func main() {
 }
 
 func run(args []string) int {
-	c := &cli{out: newOutput(stdout{})}
+	c := &cli{out: newOutput(stdout{}), alarm: warn}
 	root := c.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
@@ -99,13 +99,14 @@ type cli struct {
 	json         bool
 	out          *output
 	opened       *app.Stores
+	alarm        func(format string, args ...any)
 }
 
 func (c *cli) root() *cobra.Command {
 	root := group("claw", "Judge an AI agent's tool calls by Rego rules: allow, deny or ask a person",
 		c.initCommand(), c.policyCommand(), c.callCommand(), c.approvalsCommand(), c.auditCommand(), c.secretCommand(),
 		c.installCommand(true), c.installCommand(false), c.doctorCommand(), c.hookCommand(), c.serveCommand(), c.stopCommand(),
-		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand(), c.consoleCommand())
+		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand(), c.consoleCommand(), c.databaseCommand())
 	root.Long = root.Short + ".\n\nExit codes: 0 done, 1 failed, 2 usage or configuration, 3 denied, 4 waiting for approval."
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -151,7 +152,7 @@ func (c *cli) stores() (*app.Stores, error) {
 	}
 	home, err := config.FindHome(c.home)
 	if err == nil {
-		c.opened, err = app.OpenStores(home, c.config, warn)
+		c.opened, err = app.OpenStores(home, c.config, func(format string, args ...any) { c.alarm(format, args...) })
 	}
 	return c.opened, err
 }
@@ -167,6 +168,16 @@ func (c *cli) withStores(handle handler[*app.Stores]) func(*cobra.Command, []str
 		}
 		return handle(cmd, stores, args)
 	}
+}
+
+// withQueue is withStores for a command that a machine under a team's gateway has no use for.
+func (c *cli) withQueue(handle handler[*app.Stores]) func(*cobra.Command, []string) error {
+	return c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		if stores.Team != nil {
+			return fmt.Errorf("requests and tokens are the team's, and this machine can only ask; log in at %s", stores.Team.Console())
+		}
+		return handle(cmd, stores, args)
+	})
 }
 
 func (c *cli) withApp(handle handler[*app.App]) func(*cobra.Command, []string) error {

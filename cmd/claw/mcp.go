@@ -54,7 +54,7 @@ A server gets PATH, HOME and a few more variables. Name any others with --env.`,
 			caller.Workspace = config.Absolute(caller.Workspace)
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			go app.KeepAnnouncing(ctx, live.Loaded)
+			go app.KeepUp(ctx, live.Loaded)
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the servers are closed before claw ends
 			return failed(live.MCP(time.Duration(wait), warn).ServeStdio(ctx, offer, caller, os.Stdin, os.Stdout))
 		}),

@@ -17,7 +17,7 @@ import (
 )
 
 func (c *cli) policyCommand() *cobra.Command {
-	return group("policy", "Test, explain, check and improve rules", c.testCommand(), c.evalCommand(), c.checkCommand(), c.replayCommand(), c.suggestCommand())
+	return group("policy", "Test, explain, check and improve rules", c.testCommand(), c.evalCommand(), c.checkCommand(), c.replayCommand(), c.suggestCommand(), c.bundleCommand())
 }
 
 type testFlags struct {

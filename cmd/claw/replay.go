@@ -135,6 +135,9 @@ that would answer for them, with its evidence. Nothing is changed.`,
 			if c.printSamples("#   ", one.Samples); one.AlsoDenies > 0 {
 				c.out.line("# Take care: it would also deny %s that no rule stopped.", history.Count(one.AlsoDenies, "call"))
 			}
+			if one.Unstated != nil {
+				c.out.line("# Take care: it holds whatever %s is, since that is masked or cut in the log.", strings.Join(one.Unstated, " or "))
+			}
 			c.out.text(one.Rego)
 		}
 		return failed(err)

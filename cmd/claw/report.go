@@ -20,15 +20,20 @@ import (
 // A destination is stdout or a file, in one of some formats.
 type destination struct {
 	*cli
+	cmd          *cobra.Command
 	file, format string
 	formats      []string
 }
 
 func (c *cli) destination(cmd *cobra.Command, formats ...string) *destination {
-	d := &destination{cli: c, formats: formats}
+	d := &destination{cli: c, cmd: cmd, formats: formats}
 	cmd.Flags().StringVarP(&d.file, "output", "o", "", "write to this `file`")
 	cmd.Flags().StringVar(&d.format, "format", "", strings.Join(formats, " or ")+" (default by the file's name, or else "+formats[0]+")")
 	return d
+}
+
+func within(path, dir string) bool {
+	return strings.HasPrefix(path+string(filepath.Separator), config.Real(dir)+string(filepath.Separator))
 }
 
 // write has all output go there while work runs.
@@ -42,8 +47,11 @@ func (d *destination) write(work func(format string) error) error {
 		return fmt.Errorf("%q is no format; use %s", d.format, strings.Join(d.formats, " or "))
 	} else if d.file == "" || d.file == "-" {
 		return failed(work(format))
-	} else if config.Real(filepath.Dir(d.file)) == config.Real(d.opened.Home.Audit()) {
-		return errors.New("--output lies among the log's own files; name a file elsewhere")
+	}
+	_, absent := os.Stat(d.file)
+	if target := config.Real(d.file); within(target, cmp.Or(d.cmd.Flag("log").Value.String(), d.opened.Home.Audit())) ||
+		absent == nil && within(target, string(d.opened.Home)) && !slices.Contains([]string{".html", ".md", ".csv", ".jsonl"}, filepath.Ext(target)) {
+		return errors.New("--output would write over the log, or another of claw's files; name a file elsewhere")
 	}
 	file, err := os.OpenFile(d.file, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -109,7 +117,7 @@ func (c *cli) statsCommand() *cobra.Command {
 			c.printStats(report.Stats)
 		}
 		if report.Unreadable > 0 {
-			return failed(fmt.Errorf("%s of the log cannot be read; run claw audit verify", history.Count(report.Unreadable, "line")))
+			return failed(errors.New("some lines or segments of the log cannot be read, and are left out; run claw audit verify"))
 		}
 		return nil
 	})

@@ -2,9 +2,10 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net"
+	"log/slog"
 	"os"
 	"os/exec"
 	"runtime"
@@ -58,39 +59,48 @@ func (c *cli) answerHook(cmd *cobra.Command, host, userHome string) wire.Reply {
 
 func (c *cli) serveCommand() *cobra.Command {
 	var forHooks bool
-	var listen, workspace string
+	var web server.Web
+	var workspace string
 	idle := config.Duration(30 * time.Minute)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the warm gateway",
 		Long: `Run the gateway that claw-hook talks to. It reloads changed rules and settings
 before the next call. Hooks start one themselves, so run this only to give it your
-environment, to keep it under a service manager, or to serve MCP and the API over HTTP.`,
-		Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+environment, to keep it under a service manager, or to serve MCP, the API or a
+team over HTTP. With --json, its output is JSON lines.`,
+		Args:    operands(0, 0),
+		Example: "  claw serve\n  claw serve --json --listen :7717 --tls-cert cert.pem --tls-key key.pem",
+		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) (err error) {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			live := &app.Live{Stores: stores, File: server.Address(stores.Home, c.config).Config, Records: true}
-			s := server.Server{Live: live, ForHooks: forHooks, Idle: time.Duration(idle), Ready: func(socket string) {
-				if _, err := live.Gateway(); err != nil {
-					warn("every call is denied until this is mended: %v", err)
+			s := c.newServer(stores)
+			s.ForHooks, s.Idle, s.Workspace = forHooks, time.Duration(idle), config.Absolute(workspace)
+			if !forHooks && web.Address != "" {
+				if s.HTTP, err = web.Listen(); err != nil && (cmd.Flags().Changed("listen") || web.Cert != "" || stores.DB.Shared()) {
+					return err
+				} else if err != nil {
+					s.Log.Warn("nothing is served over HTTP", "error", err.Error())
 				}
-				warn("listening on %s", socket)
-			}}
-			if s.Listen, s.Workspace, s.Warn = listen, config.Absolute(workspace), warn; !forHooks && listen != "" {
-				var err error
-				if s.HTTP, err = net.Listen("tcp", listen); err == nil {
-					warn("MCP and the API are at http://%s, for tokens from claw token create; for the console, run: claw console", s.HTTP.Addr())
-				} else if cmd.Flags().Changed("listen") {
-					return fmt.Errorf("%w; give --listen a free address, such as %s", err, config.DefaultListen)
+			}
+			s.Ready = func(socket string) {
+				if s.HTTP == nil {
+					s.Log.Info("listening", "socket", socket)
 				} else {
-					warn("nothing is served over HTTP: %v; give --listen a free address", err)
+					s.Log.Info("listening", "socket", socket, "url", s.HTTP.URL())
+				}
+				if stores.DB.Shared() {
+					go warnOfRights(ctx, stores, s.Log)
 				}
 			}
 			return failed(s.Serve(ctx))
 		}),
 	}
-	cmd.Flags().StringVar(&listen, "listen", config.DefaultListen, "the `address` for MCP, the API and the console; empty for none")
+	cmd.Flags().StringVar(&web.Address, "listen", config.DefaultListen, "the `address` for MCP, the API, the console and metrics; empty for none")
+	cmd.Flags().StringVar(&web.Cert, "tls-cert", "", "serve HTTPS with the certificate in this `file`, which is read again when it changes")
+	cmd.Flags().StringVar(&web.Key, "tls-key", "", "that certificate's key `file`")
+	cmd.Flags().BoolVar(&web.BehindProxy, "behind-proxy", false, "a proxy does the TLS, so serve plain HTTP beyond loopback too")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.Flags().StringVar(&workspace, "workspace", ".", "the project's `folder`, for calls over HTTP")
 	cmd.Flags().BoolVar(&forHooks, "for-hooks", false, "started by claw-hook, which passes the lock")
 	cmd.Flags().Var(&idle, "idle", "with --for-hooks, end after this long without a call")
@@ -98,10 +108,25 @@ environment, to keep it under a service manager, or to serve MCP and the API ove
 	return cmd
 }
 
+func (c *cli) newServer(stores *app.Stores) *server.Server {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	if c.json {
+		log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	c.alarm = func(format string, args ...any) { log.Error(fmt.Sprintf(format, args...)) }
+	return &server.Server{Live: &app.Live{Stores: stores, File: server.Address(stores.Home, c.config).Config, Records: true}, Log: log, Idle: time.Hour}
+}
+
+func warnOfRights(ctx context.Context, stores *app.Stores, log *slog.Logger) {
+	if can, _ := stores.DB.CanRewriteLog(ctx); can { // a database that is down has been reported
+		log.Warn("this database role can change and delete audit rows; give gateways one of their own with: claw database setup --role ROLE")
+	}
+}
+
 func (c *cli) consoleCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "console", Short: "Open the web console, with a link that works once", Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			address := server.Address(stores.Home, c.config)
 			open := func() error {
 				link, err := server.ConsoleLink(address)
@@ -119,10 +144,11 @@ func (c *cli) consoleCommand() *cobra.Command {
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			opened := make(chan error, 1)
-			s := server.Server{Live: &app.Live{Stores: stores, File: address.Config, Records: true}, Idle: time.Hour, Warn: warn, Ready: func(string) {
+			s := c.newServer(stores)
+			s.Ready = func(string) {
 				warn("no gateway was running, so this is one until you press Ctrl-C")
 				go func() { opened <- open() }()
-			}}
+			}
 			if err := s.Serve(ctx); err != nil {
 				return failed(err)
 			}

@@ -2,41 +2,50 @@ package main
 
 import (
 	"errors"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"claw/audit"
 	"claw/gateway/app"
 	"claw/gateway/review/history"
+	"claw/gateway/server"
 	"claw/gateway/state"
 )
 
 func (c *cli) tokenCommand() *cobra.Command {
-	var role string
+	var token state.Token
 	create := &cobra.Command{
 		Use: "create NAME", Short: "Print a new token for NAME; it is shown only once", Args: operands(1, 1),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			if args[0] == "" {
 				return errors.New("give the token its holder's name")
 			}
 			var value string
-			err := changeToken(cmd, stores, "Created", args[0]+" as "+role, func(tx *state.Tx) (err error) {
-				if value, err = tx.CreateToken(args[0], role); err != nil {
+			token.Name = args[0]
+			err := changeToken(cmd, stores, "Created", args[0]+" as "+token.Role, func(tx *state.Tx) (err error) {
+				if value, err = tx.CreateToken(token); err != nil {
 					return err
 				}
 				return stores.Scrubber.Remember("CLAW_TOKEN", value)
 			})
 			if err == nil {
-				c.report(map[string]string{"name": args[0], "role": role, "token": value}, "%s", value)
+				c.report(map[string]string{"name": args[0], "role": token.Role, "token": value}, "%s", value)
 			}
 			return err
 		}),
 	}
-	create.Flags().StringVar(&role, "role", state.RoleAgent, "agent, approver or auditor")
+	create.Flags().StringVar(&token.Role, "role", state.RoleAgent, "agent, approver or auditor")
+	create.Flags().StringVar(&token.User, "user", "", "the `person` whom it acts for, as the OpenID provider names them")
+	create.Flags().StringSliceVar(&token.Groups, "group", nil, "that person's `groups`, for rules")
 	revoke := &cobra.Command{
 		Use: "revoke NAME", Short: "End a token", Args: operands(1, 1),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			err := changeToken(cmd, stores, "Revoked", args[0], func(tx *state.Tx) error { return tx.RevokeToken(args[0]) })
+			if err == nil && stores.DB.Shared() {
+				time.Sleep(server.TokenMemory)
+			}
 			if err == nil {
 				c.report(map[string]string{"revoked": args[0]}, "revoked %s", args[0])
 			}
@@ -45,17 +54,17 @@ func (c *cli) tokenCommand() *cobra.Command {
 	}
 	list := &cobra.Command{
 		Use: "list", Short: "List the tokens' names", Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			return failed(stores.DB.Do(cmd.Context(), func(tx *state.Tx) error {
 				tokens, err := tx.Tokens()
 				for _, token := range tokens {
-					c.report(token, "%s  %-8s  %s", history.Stamp(token.Created), token.Role, token.Name)
+					c.report(token, "%s  %-8s  %s  %s  %s", history.Stamp(token.Created), token.Role, token.Name, token.User, strings.Join(token.Groups, ","))
 				}
 				return err
 			}))
 		}),
 	}
-	return group("token", "Manage the tokens for MCP over HTTP, and for the API", create, list, revoke)
+	return group("token", "Manage the tokens for a team's machines, MCP over HTTP and the API", create, list, revoke)
 }
 
 // changeToken makes a change only if it can be recorded.

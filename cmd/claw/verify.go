@@ -19,25 +19,27 @@ import (
 
 // evidenceFlags say what a log is held against.
 type evidenceFlags struct {
-	checkpoints  []string
-	key, archive string
+	checkpoints, archives []string
+	key                   string
+	// inPart allows for archives that hold only the later of the archived records.
+	inPart bool
 }
 
 func (f *evidenceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.checkpoints, "checkpoint", nil, "use the checkpoint in this `file`, and not the stored ones")
 	cmd.Flags().StringVar(&f.key, "key", "", "the public `key` that must have signed, or a file that holds it")
-	cmd.Flags().StringVar(&f.archive, "archive", "", "also check the records that were moved to this `folder`")
+	cmd.Flags().StringArrayVar(&f.archives, "archive", nil, "also check the records that were moved to this `folder`; give several oldest first")
 }
 
 // verify returns an error only for flags that cannot be used.
 func (f evidenceFlags) verify(ctx context.Context, s source) (*history.Integrity, error) {
-	parts := []audit.Reader{s.log}
-	if f.archive != "" {
-		archive, err := audit.Copy(f.archive)
+	var parts []audit.Reader
+	for _, dir := range f.archives {
+		archive, err := audit.Copy(dir)
 		if err != nil {
 			return nil, err
 		}
-		parts = []audit.Reader{archive, s.log}
+		parts = append(parts, archive)
 	}
 	if f.key != "" && !strings.HasPrefix(f.key, "claw+") {
 		text, err := document.ReadText(f.key)
@@ -67,7 +69,11 @@ func (f evidenceFlags) verify(ctx context.Context, s source) (*history.Integrity
 	if f.key != "" || s.copied != "" {
 		public = func(context.Context) (string, error) { return f.key, nil }
 	}
-	return history.Verify(ctx, kept, public, parts...), nil
+	result := history.Verify(ctx, kept, public, append(parts, s.log)...)
+	if parts != nil && result.Archived > 0 && !f.inPart {
+		return history.Failed(fmt.Errorf("%s lacks the first %s; add --archive for each folder that has some", f.archives[0], history.Count(result.Archived, "record"))), nil
+	}
+	return result, nil
 }
 
 // remedy is the error for a log that does not verify.
@@ -128,8 +134,8 @@ func (c *cli) checkpointCommand() *cobra.Command {
 	}
 }
 
-func (c *cli) mustVerify(ctx context.Context, stores *app.Stores) error {
-	result, err := evidenceFlags{}.verify(ctx, source{Stores: stores, log: c.watched(stores.Log.Store)})
+func (c *cli) mustVerify(ctx context.Context, stores *app.Stores, archives ...string) error {
+	result, err := evidenceFlags{archives: archives, inPart: true}.verify(ctx, source{Stores: stores, log: c.watched(stores.Log.Store)})
 	if err != nil {
 		return err
 	}
@@ -164,7 +170,12 @@ func (c *cli) archiveCommand() *cobra.Command {
 				return cmp.Or(err, errors.New("say which records to move, as in: --before 2027-01-31, or --before 90d"))
 			} else if dir == config.Real(stores.Home.Audit()) {
 				return errors.New("--to is the log's own folder; name another")
-			} else if err := c.mustVerify(cmd.Context(), stores); err != nil {
+			}
+			var extended []string
+			if _, err := audit.Copy(dir); err == nil {
+				extended = []string{dir}
+			}
+			if err := c.mustVerify(cmd.Context(), stores, extended...); err != nil {
 				return err
 			}
 			moved, err := stores.Log.Archive(cmd.Context(), limit, dir, app.User())

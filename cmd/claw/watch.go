@@ -24,7 +24,7 @@ const readingTime = 400 * time.Millisecond
 func (c *cli) watchCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "watch", Short: "Answer requests as they come, with one key each", Args: operands(0, 0),
-		RunE: c.withStores(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
+		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, _ []string) error {
 			before, err := term.MakeRaw(stdinFD)
 			if err != nil {
 				return errors.New("watch needs a terminal; in a script, use: claw approvals list --json")
@@ -112,7 +112,7 @@ func (w *watch) press(ctx context.Context, key string) {
 		if w.shown == "" || time.Since(w.shownAt) < readingTime {
 			return
 		}
-		answer := approvals.Answer{Approve: key != "r", By: app.User()}
+		answer := approvals.Answer{Approve: key != "r", By: app.Self()}
 		if key == "g" {
 			answer.Lasting.For = time.Hour
 		}

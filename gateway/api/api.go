@@ -33,12 +33,14 @@ type API struct {
 	// Workspace is where the calls that claw runs are made.
 	Workspace string
 	Warn      func(format string, args ...any)
+	// Draining ends when the gateway is about to.
+	Draining context.Context
 }
 
 // A Gate lets through only the requests with a token of one role.
-type Gate func(role string, next func(http.ResponseWriter, *http.Request, state.Token)) http.Handler
+type Gate func(role string, next func(http.ResponseWriter, *http.Request, state.Identity)) http.Handler
 
-type handler func(*http.Request, state.Token) (any, error)
+type handler func(*http.Request, state.Identity) (any, error)
 
 // Register adds the routes.
 func (a API) Register(mux *http.ServeMux, gate Gate) {
@@ -53,11 +55,15 @@ func (a API) Register(mux *http.ServeMux, gate Gate) {
 		"POST /v1/approvals/{id}/approve": {state.RoleApprover, a.answer(true)},
 		"POST /v1/approvals/{id}/reject":  {state.RoleApprover, a.answer(false)},
 		"GET /v1/audit":                   {state.RoleAuditor, a.audit},
+		"POST /v1/team/decide":            {state.RoleAgent, a.teamDecide},
+		"POST /v1/team/await/{id}":        {state.RoleAgent, a.teamAwait},
+		"POST /v1/team/record":            {state.RoleAgent, a.teamRecord},
 	} {
-		mux.Handle(pattern, gate(route.role, func(w http.ResponseWriter, r *http.Request, token state.Token) {
-			r.Body = http.MaxBytesReader(w, r.Body, 2*call.MaxBytes)
-			value, err := route.handle(r, token)
-			if failure, ok := errors.AsType[statusError](err); ok {
+		mux.Handle(pattern, gate(route.role, func(w http.ResponseWriter, r *http.Request, who state.Identity) {
+			r.Body = http.MaxBytesReader(w, r.Body, 3*call.MaxBytes) // facts repeat some of a call
+			value, err := route.handle(r, who)
+			_, down := errors.AsType[state.Unavailable](err)
+			if failure, ok := errors.AsType[statusError](err); ok && !down {
 				Refuse(w, failure.status, err.Error())
 			} else if err != nil {
 				Refuse(w, http.StatusServiceUnavailable, err.Error())
@@ -66,12 +72,9 @@ func (a API) Register(mux *http.ServeMux, gate Gate) {
 			}
 		}))
 	}
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if _, err := a.Live.Gateway(); err != nil {
-			Refuse(w, http.StatusServiceUnavailable, "there is no working policy; run: claw doctor")
-		} else {
-			write(w, http.StatusOK, map[string]string{"status": "ok"})
-		}
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, a.health()) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		writeHealth(w, cmp.Or(a.health(), a.readiness(r.Context())))
 	})
 	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
@@ -79,10 +82,45 @@ func (a API) Register(mux *http.ServeMux, gate Gate) {
 	})
 }
 
+func (a API) health() string {
+	if _, err := a.Live.Gateway(); err != nil {
+		return "there is no working policy; run: claw doctor"
+	}
+	return ""
+}
+
+func (a API) readiness(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if a.Draining.Err() != nil {
+		return "the gateway is stopping"
+	} else if a.Live.DB.Ping(ctx) != nil {
+		return "the database does not answer; run: claw doctor"
+	}
+	return ""
+}
+
+func writeHealth(w http.ResponseWriter, problem string) {
+	if problem != "" {
+		Refuse(w, http.StatusServiceUnavailable, problem)
+	} else {
+		write(w, http.StatusOK, map[string]string{"status": "ok"})
+	}
+}
+
+// waitFor bounds a wait for a person, which also ends with the gateway.
+func (a API) waitFor(ctx context.Context, length time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithTimeout(ctx, length)
+	unhook := context.AfterFunc(a.Draining, cancel)
+	return ctx, func() { unhook(); cancel() }
+}
+
 type statusError struct {
 	error
 	status int
 }
+
+func (e statusError) Unwrap() error { return e.error }
 
 // Refuse answers with an error.
 func Refuse(w http.ResponseWriter, status int, cause string) {
@@ -113,30 +151,32 @@ type question struct {
 	Wait      config.Duration `json:"wait"`
 }
 
-func (q question) call(token state.Token) call.Call {
-	return call.Call{Tool: q.Tool, Server: q.Server, Args: q.Args, Cwd: q.Cwd, Workspace: q.Workspace, Host: "api", Agent: token.Name, Session: token.Name + "/" + q.Session, User: app.User()}
+func (q question) call(who state.Identity) call.Call {
+	return call.Call{
+		Tool: q.Tool, Server: q.Server, Args: q.Args, Cwd: q.Cwd, Workspace: q.Workspace,
+		Host: "api", Agent: who.Name, Session: who.Name + "/" + q.Session, User: cmp.Or(who.User, app.User()), Groups: who.Groups,
+	}
 }
 
 func (a API) judge(ctx context.Context, request gateway.Request, wait config.Duration) (*gateway.Gateway, gateway.Ruling) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	return gateway.JudgeAndWait(ctx, a.Live.Desk(), a.Live.Gateway, request, func(gateway.Ruling) context.Context {
-		waiting, stop := context.WithTimeout(ctx, time.Duration(wait))
-		context.AfterFunc(ctx, stop)
+	stop := func() {}
+	defer func() { stop() }()
+	return gateway.JudgeAndWait(ctx, a.Live.Log, a.Live.Gateway, request, func(gateway.Ruling) (waiting context.Context) {
+		waiting, stop = a.waitFor(ctx, time.Duration(wait))
 		return waiting
 	})
 }
 
-func (a API) decide(r *http.Request, token state.Token) (any, error) {
+func (a API) decide(r *http.Request, who state.Identity) (any, error) {
 	var q question
 	if err := read(r, &q); err != nil {
 		return nil, err
 	}
-	_, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token)}, q.Wait)
+	_, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(who)}, q.Wait)
 	return ruling.Reply(), nil
 }
 
-func (a API) call(r *http.Request, token state.Token) (any, error) {
+func (a API) call(r *http.Request, who state.Identity) (any, error) {
 	var q question
 	if err := read(r, &q); err != nil {
 		return nil, err
@@ -147,21 +187,21 @@ func (a API) call(r *http.Request, token state.Token) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	tool, closeTool, err := current.OpenTool(r.Context(), q.call(token).Name(), a.Warn)
+	tool, closeTool, err := current.OpenTool(r.Context(), q.call(who).Name(), a.Warn)
 	if err != nil {
 		return nil, statusError{err, http.StatusNotFound}
 	}
 	defer closeTool()
 	q.Tool, q.Server, q.Cwd = tool.Name, "", a.Workspace
-	g, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(token), Declared: tool.Declared, Recheck: tool.Recheck}, q.Wait)
+	g, ruling := a.judge(r.Context(), gateway.Request{Call: q.call(who), Declared: tool.Declared, Recheck: tool.Recheck}, q.Wait)
 	return g.Finish(r.Context(), ruling, tool, a.Warn), nil
 }
 
-func (a API) list(r *http.Request, _ state.Token) (any, error) {
+func (a API) list(r *http.Request, _ state.Identity) (any, error) {
 	return a.Live.Desk().List(r.Context(), r.URL.Query().Get("all") == "true")
 }
 
-func (a API) show(r *http.Request, _ state.Token) (any, error) {
+func (a API) show(r *http.Request, _ state.Identity) (any, error) {
 	approval, err := a.Live.Desk().Get(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return nil, statusError{err, http.StatusNotFound}
@@ -170,7 +210,7 @@ func (a API) show(r *http.Request, _ state.Token) (any, error) {
 }
 
 func (a API) answer(approve bool) handler {
-	return func(r *http.Request, token state.Token) (any, error) {
+	return func(r *http.Request, who state.Identity) (any, error) {
 		var body struct {
 			Note string          `json:"note"`
 			For  config.Duration `json:"for"`
@@ -180,7 +220,7 @@ func (a API) answer(approve bool) handler {
 				return nil, err
 			}
 		}
-		answer := approvals.Answer{Approve: approve, By: token.Name, Note: body.Note, Lasting: approvals.Lasting{For: time.Duration(body.For)}}
+		answer := approvals.Answer{Approve: approve, By: who, Note: body.Note, Lasting: approvals.Lasting{For: time.Duration(body.For)}}
 		approval, _, err := a.Live.Desk().Answer(r.Context(), r.PathValue("id"), answer)
 		if err != nil {
 			return nil, statusError{err, http.StatusConflict}
@@ -189,7 +229,7 @@ func (a API) answer(approve bool) handler {
 	}
 }
 
-func (a API) audit(r *http.Request, _ state.Token) (any, error) {
+func (a API) audit(r *http.Request, _ state.Identity) (any, error) {
 	const most = 10_000
 	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), "50"))
 	if err != nil || limit < 1 || limit > most {

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: claw
   version: "1"
-  description: 'Each token has one role, which each operation names. An error is {"error": TEXT}, and never means that a call may run.'
+  description: 'Each token has one role, which each operation names. An error is {"error": TEXT}, and never means that a call may run. Beyond rate_limit it has the status 429. The routes under /v1/team are for claw itself.'
 security: [{token: []}]
 paths:
   /v1/decide:
@@ -52,10 +52,28 @@ paths:
   /v1/audit:
     get:
       summary: The latest records of the audit log, as they are stored. Role auditor.
-      parameters: [{name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 50}}]
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 50}}
+        - name: filters
+          in: query
+          description: since, until, agent, user, approver, session, tool, verdict, rule, host, path, event and text, as for claw audit list.
+          schema: {type: object, additionalProperties: {type: string}}
       responses:
         "200": {description: Oldest first., content: {application/json: {schema: {type: array, items: {type: object}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      summary: Whether the gateway has a policy and its database, and is not stopping.
+      security: []
+      responses:
+        "200": {description: It is ready.}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      summary: Counts and times, for Prometheus.
+      security: []
+      responses:
+        "200": {description: In Prometheus's text format.}
   /healthz:
     get:
       summary: Whether the gateway has a working policy.

@@ -3,22 +3,20 @@ package app
 
 import (
 	"context"
-	"errors"
-	"net"
+	"net/http"
 	"os"
 	"os/user"
-	"path/filepath"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	"claw/gateway"
 	"claw/gateway/config"
+	"claw/gateway/login"
 	"claw/gateway/skills"
+	"claw/gateway/state"
+	"claw/gateway/team"
 	"claw/policies"
-	"claw/policies/actions"
-	"claw/policies/call"
 	"claw/secrets"
 )
 
@@ -28,8 +26,17 @@ type App struct {
 	Config  *config.Config
 	Keeper  secrets.Keeper
 	Keyring secrets.Keyring
+	// Login is set when people log in through an OpenID provider.
+	Login *login.Provider
 	// Skills are loaded on first use.
 	Skills func() *skills.Set
+
+	// Gateway sets these. InForce is Config with a bundle's settings, and Revision that bundle's.
+	Policy   *policies.Engine
+	InForce  *config.Config
+	Revision string
+	// bundleFailure is why the latest bundle is not in force, as of the last KeepUp.
+	bundleFailure atomic.Pointer[string]
 }
 
 // New reads a configuration: file, or else the one in the home folder.
@@ -44,6 +51,15 @@ func New(stores *Stores, file string) (*App, error) {
 	a.Keeper = secrets.Keeper{Scrubber: stores.Scrubber, Sources: map[string]secrets.Source{
 		"vault": &secrets.Vault{Config: c.Vault}, "keyring": a.Keyring, "env": secrets.Env{},
 	}}
+	if c.OIDC != nil {
+		a.Login = &login.Provider{
+			Settings: *c.OIDC, Callback: strings.TrimSuffix(c.Approvals.Console, "/") + "/login",
+			HTTP: func() (*http.Client, error) { return team.NewHTTP(c.CACert) },
+			Secret: func(ctx context.Context) (string, error) {
+				return a.Credential(ctx, "oidc.client_secret", c.OIDC.ClientSecret)
+			},
+		}
+	}
 	a.Skills = sync.OnceValue(a.loadSkills)
 	for name, secret := range c.Secrets {
 		if secret.From.Source == "env" {
@@ -54,62 +70,6 @@ func New(stores *Stores, file string) (*App, error) {
 	return a, nil
 }
 
-// Finder finds actions under the configuration.
-func (a *App) Finder() (*actions.Finder, error) {
-	f, err := a.Config.Finder()
-	if err != nil {
-		return nil, err
-	}
-	f.Home, _ = os.UserHomeDir() // without one, ~ is an unknown path
-	f.Settings.ClawHome = config.Real(string(a.Home))
-	if self, err := os.Executable(); err == nil {
-		self = config.Real(self)
-		f.Settings.ClawFiles = append(f.Settings.ClawFiles, self, filepath.Join(filepath.Dir(self), "claw-hook"))
-	}
-	f.Settings.IsSecretName = func(name string) bool { return secrets.IsSecretName(name) || a.Config.Secrets[name].From != nil }
-	f.Settings.HoldsMarker = a.Scrubber.HoldsMarker
-	f.Settings.HoldsSecret = func(text string) bool { return len(secrets.Suspects(text)) > 0 || a.Scrubber.Scrub(text) != text }
-	return f, nil
-}
-
-// Trial judges sample calls under the configured policy and the Rego in more.
-func (a *App) Trial(more ...string) (*policies.Trial, error) {
-	options := a.Config.Policy()
-	options.Paths = slices.Concat(options.Paths, more)
-	engine, err := policies.Load(options)
-	if err != nil {
-		return nil, err
-	}
-	finder, err := a.Finder()
-	return &policies.Trial{Engine: engine, Finder: finder, Declare: func(c call.Call) actions.Declaration {
-		if server, _ := call.SplitName(c.Name()); server != "" {
-			return actions.Declaration{Secrets: a.Config.SecretsOf(server)}
-		}
-		tool, err := findSkill(a.Skills(), c.Tool)
-		if _, isOthers := errors.AsType[skills.NotFoundError](err); !isOthers {
-			tool.Declared.Err = err
-		}
-		return tool.Declared
-	}}, err
-}
-
-// Gateway compiles the policy and builds the pipeline.
-func (a *App) Gateway() (*gateway.Gateway, error) {
-	trial, err := a.Trial()
-	if err != nil {
-		return nil, err
-	}
-	refs := map[string]secrets.Ref{}
-	for name, secret := range a.Config.Secrets {
-		refs[name] = *secret.From
-	}
-	return &gateway.Gateway{
-		Finder: trial.Finder, Policy: trial.Engine, Resolver: net.DefaultResolver, DB: a.DB, Log: a.Log,
-		Keeper: a.Keeper, Secrets: refs, Expire: time.Duration(a.Config.Approvals.Expire), Observe: a.Config.Mode == "observe",
-		Passes: a.Home.Passes(), KeepPolicy: untilDone(func(ctx context.Context) error { return a.keepPolicy(ctx, trial.Engine, false) }),
-	}, nil
-}
-
 // User names the OS user that claw runs as.
 var User = sync.OnceValue(func() string {
 	if u, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
@@ -117,3 +77,15 @@ var User = sync.OnceValue(func() string {
 	}
 	return "uid " + strconv.Itoa(os.Getuid())
 })
+
+// Self is that user, with the groups that a rule may ask an approver to be in.
+func Self() state.Identity {
+	who := state.Identity{Name: User(), Roles: []string{state.RoleApprover, state.RoleAuditor}}
+	ids, _ := os.Getgroups() // without them, the user is in none
+	for _, id := range append(ids, os.Getgid()) {
+		if group, err := user.LookupGroupId(strconv.Itoa(id)); err == nil {
+			who.Groups = append(who.Groups, group.Name)
+		}
+	}
+	return who
+}

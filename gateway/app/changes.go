@@ -7,21 +7,24 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
 	"claw/audit"
 	"claw/gateway/config"
 	"claw/gateway/state"
-	"claw/policies"
 )
 
 // keepPolicy stores a policy's text, and records its load if anything has changed
 // since the last, or else only if always is set.
-func (a *App) keepPolicy(ctx context.Context, policy *policies.Engine, always bool) error {
-	if err := a.Log.Store.KeepPolicy(ctx, policy.Digest(), func() ([]byte, error) { return policy.Masked(a.Log.Masker.MaskNamed) }); err != nil {
+func (a *App) keepPolicy(ctx context.Context, always bool) error {
+	policy := a.Policy
+	if err := a.Log.Store.KeepPolicy(ctx, policy.Digest(), func() ([]byte, error) { return policy.Masked(a.Log.Masker.MaskNamed) }); err != nil && a.DB.Shared() {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("the audit log cannot be written: %w; free some disk space, or check the permissions of %s", err, a.Log.Store)
 	}
 	now := a.Config.Digests()
@@ -37,7 +40,10 @@ func (a *App) keepPolicy(ctx context.Context, policy *policies.Engine, always bo
 	slices.Sort(changed)
 	changed = slices.DeleteFunc(slices.Compact(changed), func(key string) bool { return before[key] == now[key] })
 
-	entry := audit.Entry{Event: audit.EventPolicy, Policy: policy.Digest(), Config: whole, Mode: a.Config.Mode, Reason: "Loaded " + a.Config.File + "."}
+	entry := audit.Entry{Event: audit.EventPolicy, Policy: policy.Digest(), Config: whole, Mode: a.InForce.Mode, Reason: "Loaded " + a.Config.File + "."}
+	if a.Config.Bundle != nil {
+		entry.Reason += " The bundle's revision is " + strconv.Quote(a.Revision) + "."
+	}
 	if before != nil && len(changed) > 0 {
 		entry.Reason, always = entry.Reason+" Changed: "+strings.Join(changed, ", ")+".", true
 	}
@@ -54,15 +60,13 @@ func (a *App) keepPolicy(ctx context.Context, policy *policies.Engine, always bo
 
 // untilDone repeats work on each call, until it has once succeeded.
 func untilDone(work func(context.Context) error) func(context.Context) error {
-	var mu sync.Mutex
-	done := false
-	return func(ctx context.Context) (err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if !done {
-			err = work(ctx)
-			done = err == nil
+	var done atomic.Bool
+	return func(ctx context.Context) error {
+		if done.Load() {
+			return nil
 		}
+		err := work(ctx) // calls do not queue behind a store that is down, so a change may be recorded twice
+		done.CompareAndSwap(false, err == nil)
 		return err
 	}
 }

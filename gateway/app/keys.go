@@ -22,7 +22,9 @@ import (
 
 // Credential fetches one of claw's own, which the setting called name refers to.
 func (a *App) Credential(ctx context.Context, name string, from config.Credential) (string, error) {
-	if ref, ok := from.Ref(); ok {
+	if ref, ok := from.Ref(); from == "" {
+		return "", nil
+	} else if ok {
 		return a.Keeper.Get(ctx, name, ref)
 	}
 	text, err := document.ReadText(a.Config.Path(string(from)))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,8 @@ type Live struct {
 	File string
 	// Records says that each load goes into the audit log, and not only a change.
 	Records bool
+	// Loading, if set, hears of each load too.
+	Loading *slog.Logger
 
 	mu sync.Mutex
 	// stamp covers the configuration and the policy, and printed the fingerprints.
@@ -42,7 +45,7 @@ type Live struct {
 }
 
 // ErrRestart is why a change of the stores does not load.
-var ErrRestart = errors.New("a change to audit, database or gateway needs a new start; restart claw serve, or the host of claw mcp")
+var ErrRestart = errors.New("a change to audit, database, gateway or ca_cert needs a new start; restart claw serve, or the host of claw mcp")
 
 // NeedsRestart reports whether the configuration now names other stores.
 func (l *Live) NeedsRestart() bool {
@@ -103,8 +106,13 @@ func (l *Live) reload() {
 		err = fmt.Errorf("%s: %w", file, ErrRestart)
 	} else if err == nil {
 		l.stamp.Add(a.Config.Policies, config.IsPolicyFile)
+		if subscription, _ := a.Subscription(); subscription != nil { // loading reports an error
+			subscription.Refresh(context.Background())
+			l.stamp.Add([]string{subscription.File, a.Config.Path(a.Config.Bundle.Key)}, nil)
+		}
 		g, err = a.Gateway()
-	} else {
+	}
+	if a == nil || errors.Is(err, errNoBundle) {
 		l.stamp = nil // what it lacks may appear anywhere, and reading it again costs little
 	}
 	if l.broken != nil && err != nil && l.broken.Error() == err.Error() {
@@ -113,9 +121,14 @@ func (l *Live) reload() {
 	if l.broken, l.told = err, map[string]bool{}; err == nil {
 		l.app, l.gateway, l.learned, l.unlearned = a, g, new(sync.Once), ""
 	}
+	if l.Loading != nil && err == nil {
+		l.Loading.Info("the policy is in force", "policy", a.Policy.Digest(), "revision", a.Revision)
+	} else if l.Loading != nil {
+		l.Loading.Error(map[bool]string{true: "every call is denied until this is mended", false: "the last good policy stays in force"}[l.gateway == nil], "error", l.Scrubber.Scrub(err.Error()))
+	}
 	// If the log fails, so does the next call.
 	if l.Records && err == nil {
-		_ = a.keepPolicy(context.Background(), g.Policy, true)
+		_ = a.keepPolicy(context.Background(), true)
 	} else if l.Records {
 		_ = l.Log.Append(audit.Entry{Event: audit.EventPolicy, Reason: "The configuration or policy does not load: " + err.Error()})
 	}
@@ -131,6 +144,9 @@ func (l *Live) Problem() string {
 func (l *Live) problem() string {
 	if l.broken != nil && l.gateway != nil {
 		return fmt.Sprintf("your last edit does not load, so the policy from before it is still in force: %v", l.broken)
+	}
+	if l.app != nil && l.app.bundleFailure.Load() != nil {
+		return cmp.Or(*l.app.bundleFailure.Load(), l.unlearned)
 	}
 	return l.unlearned
 }

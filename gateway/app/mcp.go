@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"claw/audit"
 	"claw/gateway"
 	"claw/gateway/config"
 	"claw/gateway/mcp"
@@ -44,9 +45,8 @@ func (s *Stores) MCP(warn func(string, ...any)) *mcp.Backend {
 }
 
 func (a *App) setup(g *gateway.Gateway, wait time.Duration) mcp.Setup {
-	hides := func(server, tool string) bool {
-		return !g.Observe && len(a.Config.Deny) > 0 && policies.List{Tools: a.Config.Deny}.Matches(server, tool)
-	}
+	denied := policies.List{Tools: slices.Concat(a.Config.Deny, a.InForce.Deny)}.Matcher()
+	hides := func(server, tool string) bool { return a.InForce.Mode != audit.Observe && denied(server, tool) }
 	return mcp.Setup{
 		Gateway: g, Wait: wait, Servers: a.Servers, Hides: hides,
 		// Skills are loaded anew, since claw mcp may run for days.

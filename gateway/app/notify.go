@@ -12,11 +12,15 @@ func (a *App) Notifier() notify.Notifier {
 	return notify.Notifier{Desk: a.Desk(), Keeper: a.Keeper, Settings: a.Config.Approvals}
 }
 
-// KeepAnnouncing announces new requests, whichever process made them, until ctx ends.
-func KeepAnnouncing(ctx context.Context, current func() *App) {
+// KeepUp announces new requests, whichever process made them, and polls for a new bundle, until ctx ends.
+func KeepUp(ctx context.Context, current func() *App) {
 	for ticker := time.NewTicker(500 * time.Millisecond); ; {
 		if a := current(); a != nil {
 			a.Notifier().Flush(ctx)
+			if subscription, _ := a.Subscription(); subscription != nil { // loading reports an error
+				subscription.Refresh(ctx)
+				a.bundleFailure.Store(new(subscription.Failure()))
+			}
 		}
 		select {
 		case <-ctx.Done():

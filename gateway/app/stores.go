@@ -1,15 +1,20 @@
 package app
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"claw/audit"
 	"claw/gateway/approvals"
 	"claw/gateway/config"
 	"claw/gateway/state"
+	"claw/gateway/team"
 	"claw/secrets"
 )
 
@@ -21,6 +26,8 @@ type Stores struct {
 	Scrubber *secrets.Scrubber
 	Log      *audit.Log
 	DB       *state.DB
+	// Team is set when a team's gateway decides and records.
+	Team *team.Client
 
 	// file names the configuration, if it is not the home folder's.
 	file string
@@ -50,7 +57,47 @@ func OpenStores(home config.Home, file string, warn func(string, ...any)) (*Stor
 		Key:    s.signingKey(), Pinned: true, Every: time.Duration(storage.Audit.CheckpointEvery),
 		Alarmed: func(reason string) { warn("alarm: %s", reason) },
 	}
+	if storage.Database != "" {
+		s.DB.URL = s.databaseURL()
+		s.Log.Store, s.Log.Remote, s.Log.Pinned = &state.Chains{DB: s.DB}, true, storage.Audit.Key != ""
+	} else if storage.Gateway != "" {
+		s.Team = &team.Client{URL: storage.Gateway, CAFile: storage.CACert, Token: s.gatewayToken}
+		s.Log.Relay = s.Team.Relay
+	}
 	return s, nil
+}
+
+func (s *Stores) credential(ctx context.Context, name string, from config.Credential) (string, error) {
+	a, err := New(s, s.file)
+	if err != nil {
+		return "", err
+	}
+	return a.Credential(ctx, name, from)
+}
+
+// databaseURL fetches a secret for each new connection, so that it can be rotated. If
+// that fails, the last one must do.
+func (s *Stores) databaseURL() func(context.Context) (string, error) {
+	var last atomic.Pointer[string]
+	return func(ctx context.Context) (address string, err error) {
+		if _, isRef := s.Storage.Database.Ref(); !isRef {
+			address = string(s.Storage.Database)
+		} else if address, err = s.credential(ctx, "database", s.Storage.Database); err != nil && last.Load() != nil {
+			return *last.Load(), nil
+		} else if err != nil {
+			return "", err
+		}
+		last.Store(&address)
+		return address, nil
+	}
+}
+
+func (s *Stores) gatewayToken(ctx context.Context) (string, error) {
+	token, err := s.credential(ctx, "gateway_token", cmp.Or(s.Storage.GatewayToken, config.Credential(s.Home.GatewayToken())))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
+		return "", fmt.Errorf("this machine has no token; ask the user to put an agent's token from the team into %s", cmp.Or(string(s.Storage.GatewayToken), s.Home.GatewayToken()))
+	}
+	return token, err
 }
 
 // Desk is the person's side of approvals.

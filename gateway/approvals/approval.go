@@ -5,6 +5,7 @@ package approvals
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	InHost = "asked_in_host"
 	// Granted says that grants covered the call.
 	Granted = "granted"
+	// Seconded is an answer after which a request still needs another person's.
+	Seconded = "approved_in_part"
 )
 
 // A Request is what a person is asked, with its secrets masked.
@@ -47,6 +50,7 @@ type Hold struct {
 	Source    string    `json:"source,omitzero"`
 	Reason    string    `json:"reason"`
 	Grantable bool      `json:"grantable"`
+	call.Quorum
 	// Lift is the Rego that would allow the same from now on.
 	Lift string `json:"lift,omitzero"`
 }
@@ -61,6 +65,8 @@ type Approval struct {
 	Expires    time.Time `json:"expires"`
 	AnsweredBy string    `json:"answered_by,omitzero"`
 	Note       string    `json:"note,omitzero"`
+	// Approvers have approved so far, where a rule has a quorum.
+	Approvers []state.Identity `json:"approvers,omitempty"`
 
 	// These are digests of what was asked, before masking.
 	caller, session string
@@ -80,18 +86,18 @@ func (a Approval) Audit() *audit.Approval {
 func selectApprovals(tx *state.Tx, where string, args ...any) ([]Approval, error) {
 	return state.Select(tx, func(scan state.Scan) (Approval, error) {
 		var a Approval
-		var request, holdKeys string
+		var request, holdKeys, approvers string
 		var created, expires int64
-		if err := scan(&a.ID, &a.Status, &request, &a.CallID, &created, &expires, &a.AnsweredBy, &a.Note, &a.caller, &a.session, &holdKeys); err != nil {
+		if err := scan(&a.ID, &a.Status, &request, &a.CallID, &created, &expires, &a.AnsweredBy, &a.Note, &a.caller, &a.session, &holdKeys, &approvers); err != nil {
 			return a, err
 		}
 		a.Created, a.Expires, a.holdKeys = time.UnixMilli(created), time.UnixMilli(expires), strings.Fields(holdKeys)
 		if (a.Status == Pending || a.Status == Approved) && !time.Now().Before(a.Expires) {
 			a.Status = Expired
 		}
-		err := json.Unmarshal([]byte(request), &a.Request, jsontext.AllowDuplicateNames(true))
+		err := errors.Join(json.Unmarshal([]byte(request), &a.Request, jsontext.AllowDuplicateNames(true)), json.Unmarshal([]byte(approvers), &a.Approvers))
 		return a, err
-	}, `SELECT id, status, request, call_id, created_at, expires_at, answered_by, note, caller, session, hold_keys
+	}, `SELECT id, status, request, call_id, created_at, expires_at, answered_by, note, caller, session, hold_keys, approvers
 		FROM approvals WHERE `+where, args...)
 }
 

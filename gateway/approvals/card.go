@@ -20,6 +20,8 @@ type Card struct {
 	Reasons   []string
 	Lifts     []string
 	Grantable bool
+	// Approvals counts those so far, under a quorum.
+	Approvals int
 	Expires   time.Time
 }
 
@@ -38,7 +40,8 @@ func (a Approval) Card() Card {
 	if from := a.Call.Requester; from != nil {
 		who += ", asked by " + from.Sender + " on " + from.Channel
 	}
-	card := Card{ID: a.ID, Who: call.Printable(who), Tool: call.Printable(a.Tool), Folder: call.Printable(a.Call.Cwd), Expires: a.Expires}
+	card := Card{ID: a.ID, Who: call.Printable(who), Tool: call.Printable(a.Tool), Folder: call.Printable(a.Call.Cwd), Expires: a.Expires, Approvals: len(a.Approvers)}
+	card.Reasons = appendNew(nil, a.Needs())
 	text := callText(a.Call.Args)
 	risky := make([]bool, len(text))
 	for _, hold := range a.Holds[:min(len(a.Holds), 100)] {

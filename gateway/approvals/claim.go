@@ -47,11 +47,17 @@ func NewClaim(callID string, facts call.Facts, decision call.Decision) (*Claim, 
 		action := facts.Actions[finding.Action]
 		hold := Hold{
 			Rule: finding.Rule, Action: action.Kind, Subject: action.Subject(), Source: action.Source, Reason: finding.Reason,
-			Grantable: !finding.OnceOnly && !action.Vague(), Lift: lift(c, action, finding.Rule),
+			Grantable: !finding.OnceOnly && !action.Vague(), Quorum: finding.Quorum,
+		}
+		if hold.Quorum == (call.Quorum{}) && !finding.Local {
+			hold.Lift = lift(c, action, finding.Rule)
 		}
 		key := state.Key(hold.Rule, string(hold.Action), hold.Subject, facts.Content)
 		if hold.Subject == "" {
 			key, hold.Subject = state.Key(hold.Rule, string(hold.Action), arguments), c.Name()+" with these arguments"
+		}
+		if hold.Quorum != (call.Quorum{}) { // an answer from before the rule asked for more does not count
+			key = state.Key(key, hold.Describe())
 		}
 		if earlier, ok := seen[key]; ok {
 			claim.request.Holds[earlier].Grantable = claim.request.Holds[earlier].Grantable && hold.Grantable
@@ -131,13 +137,16 @@ type Terms struct {
 	Expire time.Duration
 	// InHost leaves the question to the host's own prompt.
 	InHost bool
-	// Rejection, if set, stands in for a new request.
-	Rejection *audit.Approval
+	// Rejection names a request whose rejection stands in for a new one.
+	Rejection string
 }
 
 // Settle spends the call's answer or finds its grants, or else makes sure that
 // one request is open. An answer, yes or no, is spent by one call.
 func (c *Claim) Settle(tx *state.Tx, terms Terms) (*audit.Approval, error) {
+	if err := tx.Lock(c.caller); err != nil {
+		return nil, err
+	}
 	open, err := c.open(tx)
 	if err != nil {
 		return nil, err
@@ -149,8 +158,10 @@ func (c *Claim) Settle(tx *state.Tx, terms Terms) (*audit.Approval, error) {
 		}
 		return open.Audit(), tx.Exec(`UPDATE approvals SET status = $1, closed_at = $2 WHERE id = $3`, open.Status, now.UnixMilli(), open.ID)
 	}
-	if terms.Rejection != nil {
-		return terms.Rejection, nil
+	if terms.Rejection != "" {
+		if rows, err := selectApprovals(tx, `id = $1 AND caller = $2 AND status = $3`, terms.Rejection, c.caller, Rejected); err != nil || len(rows) > 0 {
+			return append(rows, Approval{})[0].Audit(), err
+		}
 	}
 	if grants, err := c.grants(tx); grants != nil || err != nil {
 		return &audit.Approval{Status: Granted, Grants: grants}, err
@@ -163,7 +174,7 @@ func (c *Claim) Settle(tx *state.Tx, terms Terms) (*audit.Approval, error) {
 		return nil, err
 	}
 	made := Approval{ID: newID(), Status: Pending, Expires: now.Add(terms.Expire)}
-	if terms.InHost {
+	if terms.InHost && !c.request.hasQuorum() {
 		made.Status = InHost
 	}
 	return made.Audit(), tx.Exec(`INSERT INTO approvals (id, binding, status, request, created_at, expires_at, call_id, caller, session, hold_keys)

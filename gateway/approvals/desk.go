@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ type Desk struct {
 // An Answer is what a person says to a request.
 type Answer struct {
 	Approve bool
-	By      string
+	By      state.Identity
 	Note    string
 	// Lasting, if set, also grants what was held.
 	Lasting Lasting
@@ -32,24 +33,40 @@ func (d Desk) List(ctx context.Context, all bool) (rows []Approval, err error) {
 	if !d.DB.Exists() {
 		return nil, nil
 	}
-	err = d.DB.Do(ctx, func(tx *state.Tx) error {
+	return state.Read(ctx, d.DB, func(tx *state.Tx) ([]Approval, error) {
 		if all {
-			rows, err = selectApprovals(tx, `TRUE ORDER BY created_at`)
-		} else {
-			rows, err = selectApprovals(tx, `status = $1 AND expires_at > $2 ORDER BY created_at`, Pending, time.Now().UnixMilli())
+			return selectApprovals(tx, `TRUE ORDER BY created_at`)
 		}
-		return err
+		return selectApprovals(tx, `status = $1 AND expires_at > $2 ORDER BY created_at`, Pending, time.Now().UnixMilli())
 	})
-	return rows, err
+}
+
+// Waiting counts the requests that wait.
+func (d Desk) Waiting(ctx context.Context) (int, error) {
+	if !d.DB.Exists() {
+		return 0, nil
+	}
+	ids, err := state.Read(ctx, d.DB, func(tx *state.Tx) ([]string, error) {
+		return state.Select(tx, state.Text, `SELECT id FROM approvals WHERE status = $1 AND expires_at > $2`, Pending, time.Now().UnixMilli())
+	})
+	return len(ids), err
 }
 
 // Get returns the request whose id starts with prefix.
-func (d Desk) Get(ctx context.Context, prefix string) (a Approval, err error) {
-	err = d.DB.Do(ctx, func(tx *state.Tx) error {
-		a, err = find(tx, prefix)
-		return err
-	})
-	return a, err
+func (d Desk) Get(ctx context.Context, prefix string) (Approval, error) {
+	return state.Read(ctx, d.DB, func(tx *state.Tx) (Approval, error) { return find(tx, prefix) })
+}
+
+// take finds a request, and keeps all of its caller's for this transaction.
+func take(tx *state.Tx, prefix string) (Approval, error) {
+	a, err := find(tx, prefix)
+	if err == nil {
+		err = tx.Lock(a.caller)
+	}
+	if err != nil {
+		return a, err
+	}
+	return find(tx, a.ID)
 }
 
 func find(tx *state.Tx, prefix string) (Approval, error) {
@@ -74,7 +91,7 @@ func only[T any](rows []T, err error, prefix, what, lister string) (row T, _ err
 // Answer approves or rejects a pending request.
 func (d Desk) Answer(ctx context.Context, prefix string, answer Answer) (a Approval, grants []Grant, err error) {
 	err = d.DB.Do(ctx, func(tx *state.Tx) error {
-		if a, err = find(tx, prefix); err != nil {
+		if a, err = take(tx, prefix); err != nil {
 			return err
 		}
 		switch a.Status {
@@ -94,19 +111,21 @@ func (d Desk) Answer(ctx context.Context, prefix string, answer Answer) (a Appro
 
 // answer settles a pending request, and makes the grants that the answer asks for.
 func (d Desk) answer(tx *state.Tx, a *Approval, answer Answer) (grants []Grant, err error) {
-	now := time.Now()
+	note := d.Log.Masker.MaskText(answer.Note)
+	var record *audit.Approval
 	if a.Status == Pending {
-		a.Status, a.AnsweredBy, a.Note = Rejected, answer.By, d.Log.Masker.MaskText(answer.Note)
-		if answer.Approve {
-			a.Status = Approved
+		if err := a.hear(answer, note); err != nil {
+			return nil, err
 		}
-		a.Expires = now.Add(a.Expires.Sub(a.Created)) // the caller gets as long again to come back
-		if err := tx.Exec(`UPDATE approvals SET status = $1, answered_by = $2, note = $3, answered_at = $4, expires_at = $5 WHERE id = $6`,
-			a.Status, a.AnsweredBy, a.Note, now.UnixMilli(), a.Expires.UnixMilli(), a.ID); err != nil {
+		if err := cmp.Or(tx.Exec(`UPDATE approvals SET status = $1, answered_by = $2, note = $3, answered_at = $4, expires_at = $5, approvers = $6 WHERE id = $7`,
+			a.Status, a.AnsweredBy, a.Note, time.Now().UnixMilli(), a.Expires.UnixMilli(), state.JSON(a.Approvers), a.ID), tx.Signal(a.ID)); err != nil {
 			return nil, err
 		}
 	}
-	record := a.Audit()
+	if record = a.Audit(); a.Status == Pending {
+		record.Status, record.Note = Seconded, note
+	}
+	record.By = answer.By.Name
 	if answer.Approve && answer.Lasting != (Lasting{}) {
 		if grants, err = grantAndNote(tx, *a, answer, record); err != nil {
 			return nil, err
@@ -129,7 +148,7 @@ func closeCovered(tx *state.Tx, caller string) (entries []audit.Entry, err error
 	for _, a := range pending {
 		grants, err := (&Claim{request: a.Request, caller: a.caller, session: a.session, holdKeys: a.holdKeys}).grants(tx)
 		if grants != nil {
-			err = tx.Exec(`UPDATE approvals SET status = $1, closed_at = $2 WHERE id = $3`, Granted, now, a.ID)
+			err = cmp.Or(tx.Exec(`UPDATE approvals SET status = $1, closed_at = $2 WHERE id = $3`, Granted, now, a.ID), tx.Signal(a.ID))
 			entries = append(entries, audit.Entry{Event: audit.EventAnswer, CallID: a.CallID, Tool: a.Tool, Approval: &audit.Approval{ID: a.ID, Status: Granted, Grants: grants}})
 		}
 		if err != nil {
@@ -141,7 +160,7 @@ func closeCovered(tx *state.Tx, caller string) (entries []audit.Entry, err error
 
 // Grant stops claw from asking again about what a request held, whatever became
 // of that request. An empty prefix names the latest one.
-func (d Desk) Grant(ctx context.Context, prefix, by string, lasting Lasting) (a Approval, grants []Grant, err error) {
+func (d Desk) Grant(ctx context.Context, prefix string, by state.Identity, lasting Lasting) (a Approval, grants []Grant, err error) {
 	err = d.DB.Do(ctx, func(tx *state.Tx) error {
 		if prefix == "" {
 			ids, err := state.Select(tx, state.Text, `SELECT id FROM approvals ORDER BY created_at DESC LIMIT 1`)
@@ -150,7 +169,7 @@ func (d Desk) Grant(ctx context.Context, prefix, by string, lasting Lasting) (a 
 			}
 			prefix = ids[0]
 		}
-		if a, err = find(tx, prefix); err == nil {
+		if a, err = take(tx, prefix); err == nil {
 			grants, err = d.answer(tx, &a, Answer{Approve: true, By: by, Lasting: lasting})
 		}
 		return err
@@ -158,18 +177,15 @@ func (d Desk) Grant(ctx context.Context, prefix, by string, lasting Lasting) (a 
 	return a, grants, err
 }
 
-// Wait returns once a request is no longer pending.
-func (d Desk) Wait(ctx context.Context, id string) (Approval, error) {
-	ticker := time.NewTicker(25 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		if a, err := d.Get(ctx, id); err != nil || a.Status != Pending {
-			return a, err
+// Wait returns once a request is no longer pending. It outlasts a restart of a shared database.
+func (d Desk) Wait(ctx context.Context, id string) (a Approval, err error) {
+	err = d.DB.Await(ctx, id, 25*time.Millisecond, func() (bool, error) {
+		latest, err := d.Get(ctx, id)
+		if _, down := errors.AsType[state.Unavailable](err); down && d.DB.Shared() && time.Now().Before(a.Expires) {
+			return false, nil
 		}
-		select {
-		case <-ctx.Done():
-			return Approval{}, ctx.Err()
-		case <-ticker.C:
-		}
-	}
+		a = latest
+		return a.Status != Pending, err
+	})
+	return a, err
 }

@@ -54,7 +54,7 @@ func grantAndNote(tx *state.Tx, a Approval, answer Answer, record *audit.Approva
 		if !hold.Grantable {
 			continue
 		}
-		g := Grant{newID(), hold.Rule, hold.Subject, a.Call.Agent, scopeOf(session), a.ID, answer.By, expires}
+		g := Grant{newID(), hold.Rule, hold.Subject, a.Call.Agent, scopeOf(session), a.ID, answer.By.Name, expires}
 		if err := tx.Exec(`INSERT INTO grants (id, hold_key, caller, session, rule, subject, agent, approval_id, granted_by, expires_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
 			g.ID, a.holdKeys[i], a.caller, session, g.Rule, g.Subject, g.Agent, g.Approval, g.By, expires.UnixMilli()); err != nil {
@@ -65,7 +65,7 @@ func grantAndNote(tx *state.Tx, a Approval, answer Answer, record *audit.Approva
 	if len(grants) == 0 {
 		return nil, fmt.Errorf("request %s cannot be granted: its subject is unknown, or its rule asks every time; approve it once instead", a.ID)
 	}
-	record.By, record.Scope, record.Expires = answer.By, scopeOf(session), expires
+	record.By, record.Scope, record.Expires = answer.By.Name, scopeOf(session), expires
 	return grants, nil
 }
 
@@ -85,11 +85,7 @@ func (d Desk) Grants(ctx context.Context) (grants []Grant, err error) {
 	if !d.DB.Exists() {
 		return nil, nil
 	}
-	err = d.DB.Do(ctx, func(tx *state.Tx) error {
-		grants, err = selectGrants(tx, "")
-		return err
-	})
-	return grants, err
+	return state.Read(ctx, d.DB, func(tx *state.Tx) ([]Grant, error) { return selectGrants(tx, "") })
 }
 
 // Revoke ends a grant.

@@ -34,7 +34,9 @@ func (d Desk) AnswerInHost(ctx context.Context, callID, by string, answer HostAn
 		if len(rows) == 0 {
 			return err
 		}
-		a = rows[0]
+		if a, err = take(tx, rows[0].ID); err != nil || a.Status != InHost {
+			return err
+		}
 		return d.settleInHost(tx, &a, by, answer)
 	})
 	return a, err
@@ -64,7 +66,7 @@ func (d Desk) settleInHost(tx *state.Tx, a *Approval, by string, answer HostAnsw
 		record.Status = Approved
 	}
 	if answer == AllowAlways {
-		if _, err := grantAndNote(tx, *a, Answer{By: by, Lasting: Lasting{For: alwaysLength}}, record); err != nil {
+		if _, err := grantAndNote(tx, *a, Answer{By: state.Identity{Name: by}, Lasting: Lasting{For: alwaysLength}}, record); err != nil {
 			return err
 		}
 	}

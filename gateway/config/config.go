@@ -3,7 +3,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +14,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/go-json-experiment/json"
 
 	"claw/policies"
 	"claw/policies/actions"
@@ -52,6 +49,10 @@ type Config struct {
 	Secrets         map[string]Secret              `json:"secrets" validate:"dive,keys,variable,endkeys"`
 	MCP             map[string]Server              `json:"mcp"`
 	Approvals       Approvals                      `json:"approvals"`
+	Bundle          *Bundle                        `json:"bundle"`
+	OIDC            *OIDC                          `json:"oidc"`
+	// RateLimit is how many requests a second one token may make.
+	RateLimit float64 `json:"rate_limit" validate:"min=0"`
 	Storage
 
 	// File is claw.yaml's path; the file need not exist.
@@ -97,7 +98,7 @@ func Load(home Home, file string) (*Config, error) {
 		if err := c.doc.Decode(c); err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(validate(c), c.checkServers(), c.checkChannels()); err != nil {
+		if err := cmp.Or(validate(c), c.checkServers(), c.checkChannels(), c.checkFleet()); err != nil {
 			return nil, err
 		}
 	}
@@ -127,17 +128,6 @@ func read(home Home, file string) (*Config, error) {
 	c.exists = docs != nil
 	c.doc, err = document.One(c.File, docs, err)
 	return c, err
-}
-
-// Digests identify the settings: all of them under "", and each under its key.
-func (c *Config) Digests() map[string]string {
-	var members map[string]jsontext.Value
-	_ = json.Unmarshal(c.doc.JSON, &members) // it has been decoded, or is missing
-	digests := map[string]string{"": fmt.Sprintf("%x", sha256.Sum256(c.doc.JSON))}
-	for key, value := range members {
-		digests[key] = fmt.Sprintf("%x", sha256.Sum256(value))
-	}
-	return digests
 }
 
 // checkMissing refuses to run on defaults when the user meant a file to apply.
@@ -191,7 +181,7 @@ func (c *Config) Policy() policies.Options {
 	options := policies.Options{Paths: c.Policies, Builtin: c.Builtin, Default: *c.Default}
 	for verdict, tools := range []ToolList{call.Deny: c.Deny, call.RequireApproval: c.RequireApproval, call.Allow: c.Allow} {
 		if list := (policies.List{Verdict: call.Verdict(verdict), Tools: tools}); len(tools) > 0 { //nolint:gosec // an index into three lists
-			list.Location = fmt.Sprintf("%s:%d", c.File, c.doc.Line(jsontext.Pointer("/"+list.Verdict.String())))
+			list.Location = fmt.Sprintf("%s:%d", c.doc.File, c.doc.Line(jsontext.Pointer("/"+list.Verdict.String())))
 			options.Lists = append(options.Lists, list)
 		}
 	}
@@ -207,6 +197,11 @@ func (c *Config) Finder() (*actions.Finder, error) {
 	}
 	for _, path := range slices.Concat([]string{c.File}, c.Policies, c.Skills) {
 		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(path))
+	}
+	for _, path := range []string{c.CACert, cmp.Or(c.Bundle, &Bundle{}).Key} {
+		if path != "" {
+			f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(c.Path(path)))
+		}
 	}
 	for _, value := range c.credentials() {
 		if _, isRef := value.Ref(); !isRef && value != "" {

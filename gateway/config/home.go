@@ -41,9 +41,15 @@ func (h Home) Archive() string { return filepath.Join(string(h), "archive") }
 // Loaded remembers the last policy and settings of each configuration, to tell a change.
 func (h Home) Loaded() string { return filepath.Join(string(h), "loaded") }
 
+// Bundles holds the last good copy of a team's policy.
+func (h Home) Bundles() string { return filepath.Join(string(h), "bundles") }
+
+// GatewayToken lets this machine ask a team's gateway, unless claw.yaml names another.
+func (h Home) GatewayToken() string { return filepath.Join(string(h), "gateway.token") }
+
 // OwnFolders are those that claw fills, and no person.
 func (h Home) OwnFolders() []string {
-	return []string{h.Audit(), h.Checkpoints(), h.Archive(), h.Loaded(), h.Plugin(), h.Passes(), h.Moved(), h.SkillHomes(), h.Keyring()}
+	return []string{h.Audit(), h.Checkpoints(), h.Archive(), h.Loaded(), h.Bundles(), h.Plugin(), h.Passes(), h.Moved(), h.SkillHomes(), h.Keyring()}
 }
 
 // Plugin is the folder of the plugin for OpenClaw.

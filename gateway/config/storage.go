@@ -11,6 +11,13 @@ import (
 // Storage says where claw keeps its log and its queue. A process reads it once.
 type Storage struct {
 	Audit Audit `json:"audit"`
+	// Database is PostgreSQL's URL, or a secret's source that holds it.
+	Database Value `json:"database"`
+	// Gateway is the URL of a team's.
+	Gateway      string     `json:"gateway"`
+	GatewayToken Credential `json:"gateway_token"`
+	// CACert is also trusted for that gateway, a bundle's server and the OpenID provider.
+	CACert string `json:"ca_cert"`
 }
 
 // Audit are the settings of the log.
@@ -25,9 +32,12 @@ type Audit struct {
 // A Credential is a secret's source, or else the path of a file that holds it.
 type Credential = Value
 
-func (c *Config) credentials() []Credential { return []Credential{c.Audit.Key} }
+func (c *Config) credentials() []Credential {
+	return []Credential{c.Audit.Key, c.GatewayToken, cmp.Or(c.Bundle, &Bundle{}).Token, cmp.Or(c.OIDC, &OIDC{}).ClientSecret}
+}
 
 func (c *Config) completeStorage() {
+	c.CACert = c.Path(c.CACert)
 	c.Audit.CheckpointEvery = cmp.Or(c.Audit.CheckpointEvery, Duration(10*time.Second))
 	c.Audit.CompressAfter = cmp.Or(c.Audit.CompressAfter, Duration(24*time.Hour))
 }
@@ -37,7 +47,9 @@ func (c *Config) completeStorage() {
 func LoadStorage(home Home, file string) (Storage, error) {
 	c, err := read(home, file)
 	if err == nil && c.exists {
-		err = c.doc.DecodeKnown(&c.Storage)
+		if err = c.doc.DecodeKnown(&c.Storage); err == nil {
+			err = c.checkStorage()
+		}
 	}
 	if err != nil {
 		text, _ := document.ReadText(c.File) // one that cannot be read denies every call

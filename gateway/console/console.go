@@ -16,6 +16,7 @@ import (
 	"claw/gateway/approvals"
 	"claw/gateway/review"
 	"claw/gateway/review/history"
+	"claw/gateway/state"
 	"claw/policies"
 	"claw/policies/call"
 )
@@ -37,25 +38,25 @@ type Console struct {
 	Live *app.Live
 	// Used is called for each request of a browser that is signed in.
 	Used func()
-
-	mu       sync.Mutex
-	links    map[string]time.Time
-	sessions map[string]session
+	Warn func(format string, args ...any)
 }
 
 // Handler serves /console/.
 func (c *Console) Handler() http.Handler {
-	c.links, c.sessions = map[string]time.Time{}, map[string]session{}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /console/{$}", c.enter)
+	mux.HandleFunc("GET /console/login", c.login)
 	for _, name := range []string{"console.css", "console.js"} {
 		mux.HandleFunc("GET /console/"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "static/"+name) })
 	}
-	for pattern, handle := range map[string]http.HandlerFunc{
-		"GET {$}": c.queue, "POST answer": c.answer, "GET grants": c.grants, "POST revoke": c.revoke, "GET playground": c.playground, "POST playground": c.playground,
-		"GET log": c.log, "GET story": c.story, "GET report": c.report,
+	for role, routes := range map[string]map[string]func(visit){
+		state.RoleApprover: {"GET {$}": c.queue, "POST answer": c.answer, "GET grants": c.grants, "POST revoke": c.revoke},
+		state.RoleAuditor:  {"GET log": c.log, "GET story": c.story, "GET report": c.report},
+		"":                 {"GET playground": c.playground, "POST playground": c.playground, "POST logout": c.logout},
 	} {
-		mux.Handle(strings.Replace(pattern, " ", " /console/{folder}/", 1), c.signedIn(handle))
+		for pattern, handle := range routes {
+			mux.Handle(strings.Replace(pattern, " ", " /console/{folder}/", 1), c.signedIn(role, handle))
+		}
 	}
 	protected := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -70,8 +71,9 @@ func (c *Console) Handler() http.Handler {
 // A page is what a template shows.
 type page struct {
 	Title, Problem string
-	// SignedIn shows the navigation, and Resume looks for a session.
-	SignedIn, Resume bool
+	// Who is signed in, if anyone. Resume looks for a session, and Provider offers a log-in.
+	Who              state.Identity
+	Resume, Provider bool
 
 	Cards   []approvals.Card
 	More    int
@@ -93,67 +95,65 @@ func render(w http.ResponseWriter, status int, name string, p page) {
 	_ = pages().ExecuteTemplate(w, name+".html", p) // the browser has gone
 }
 
-func show(w http.ResponseWriter, name string, p page, err error) {
+func (v visit) show(name string, p page, err error) {
 	status := http.StatusOK
-	if p.SignedIn = true; err != nil {
+	if p.Who = v.who; err != nil {
 		status, p.Problem = http.StatusConflict, call.Printable(err.Error())
 	}
-	render(w, status, name, p)
+	render(v.w, status, name, p)
 }
 
-func (c *Console) queue(w http.ResponseWriter, r *http.Request) { c.showQueue(w, r, nil) }
+func (c *Console) queue(v visit) { c.showQueue(v, nil) }
 
-func (c *Console) showQueue(w http.ResponseWriter, r *http.Request, failure error) {
+func (c *Console) showQueue(v visit, failure error) {
 	const most = 50
-	pending, err := c.Live.Desk().List(r.Context(), false)
+	pending, err := c.Live.Desk().List(v.Context(), false)
 	p := page{Title: "Queue", More: max(0, len(pending)-most)}
 	for _, a := range pending[:min(len(pending), most)] {
 		p.Cards = append(p.Cards, a.Card())
 	}
-	show(w, "queue", p, cmp.Or(failure, err))
+	v.show("queue", p, cmp.Or(failure, err))
 }
 
-func by() string { return app.User() + audit.ConsoleSuffix }
-
-func (c *Console) answer(w http.ResponseWriter, r *http.Request) {
-	choice := r.PostFormValue("answer")
-	answer := approvals.Answer{Approve: choice == "approve" || choice == "grant", By: by(), Note: r.PostFormValue("note")}
+func (c *Console) answer(v visit) {
+	choice := v.PostFormValue("answer")
+	answer := approvals.Answer{Approve: choice == "approve" || choice == "grant", By: v.who, Note: v.PostFormValue("note")}
 	if choice == "grant" {
 		answer.Lasting.For = time.Hour
 	}
-	if _, _, err := c.Live.Desk().Answer(r.Context(), r.PostFormValue("id"), answer); err != nil {
-		c.showQueue(w, r, err)
+	if _, _, err := c.Live.Desk().Answer(v.Context(), v.PostFormValue("id"), answer); err != nil {
+		c.showQueue(v, err)
 		return
 	}
-	http.Redirect(w, r, ".", http.StatusSeeOther)
+	http.Redirect(v.w, v.Request, ".", http.StatusSeeOther)
 }
 
-func (c *Console) grants(w http.ResponseWriter, r *http.Request) { c.showGrants(w, r, nil) }
+func (c *Console) grants(v visit) { c.showGrants(v, nil) }
 
-func (c *Console) showGrants(w http.ResponseWriter, r *http.Request, failure error) {
-	grants, err := c.Live.Desk().Grants(r.Context())
-	show(w, "grants", page{Title: "Grants", Grants: grants}, cmp.Or(failure, err))
+func (c *Console) showGrants(v visit, failure error) {
+	grants, err := c.Live.Desk().Grants(v.Context())
+	v.show("grants", page{Title: "Grants", Grants: grants}, cmp.Or(failure, err))
 }
 
-func (c *Console) revoke(w http.ResponseWriter, r *http.Request) {
-	if _, err := c.Live.Desk().Revoke(r.Context(), r.PostFormValue("id"), by()); err != nil {
-		c.showGrants(w, r, err)
+func (c *Console) revoke(v visit) {
+	if _, err := c.Live.Desk().Revoke(v.Context(), v.PostFormValue("id"), v.who.Name); err != nil {
+		c.showGrants(v, err)
 		return
 	}
-	http.Redirect(w, r, "grants", http.StatusSeeOther)
+	http.Redirect(v.w, v.Request, "grants", http.StatusSeeOther)
 }
 
-func (c *Console) playground(w http.ResponseWriter, r *http.Request) {
-	p := page{Title: "Playground", Typed: strings.ReplaceAll(r.PostFormValue("call"), "\r\n", "\n"), Folder: cmp.Or(r.PostFormValue("folder"), "/workspace/app")}
+func (c *Console) playground(v visit) {
+	p := page{Title: "Playground", Typed: strings.ReplaceAll(v.PostFormValue("call"), "\r\n", "\n"), Folder: cmp.Or(v.PostFormValue("folder"), "/workspace/app")}
 	var err error
 	if strings.TrimSpace(p.Typed) != "" {
-		p.Results, err = c.try(r, p.Typed, p.Folder)
+		p.Results, err = c.try(v, p.Typed, p.Folder)
 	}
-	show(w, "playground", p, err)
+	v.show("playground", p, err)
 }
 
 // try judges a shell command, or calls as JSON. It runs and records nothing.
-func (c *Console) try(r *http.Request, typed, folder string) (results []review.Explanation, err error) {
+func (c *Console) try(v visit, typed, folder string) (results []review.Explanation, err error) {
 	cases := []policies.Case{{Call: call.Call{Tool: "Bash", Args: call.Args{"command": typed}}}}
 	if strings.HasPrefix(strings.Join(strings.Fields(typed), ""), `{"`) {
 		cases = nil
@@ -174,7 +174,7 @@ func (c *Console) try(r *http.Request, typed, folder string) (results []review.E
 	}
 	for _, one := range cases {
 		one.Call.Cwd = cmp.Or(one.Call.Cwd, folder)
-		facts, decision := trial.Judge(r.Context(), one)
+		facts, decision := trial.Judge(v.Context(), one)
 		results = append(results, review.Explain(one.Call.Tool, facts, decision))
 	}
 	return results, nil

@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -27,19 +26,19 @@ func (s search) Narrowed() bool {
 
 const pageRecords, storyRecords = 100, 1000
 
-func (c *Console) log(w http.ResponseWriter, r *http.Request) {
-	p := page{Title: "Log", Search: search{r.URL.Query(), "log"}}
+func (c *Console) log(v visit) {
+	p := page{Title: "Log", Search: search{v.URL.Query(), "log"}}
 	filter, err := history.ParseFilter(p.Search.Get)
 	if err != nil {
-		show(w, "log", p, err)
+		v.show("log", p, err)
 		return
 	}
-	for found, failure := range filter.Newest(r.Context(), c.Live.Log.Store) {
+	for found, failure := range filter.Newest(v.Context(), c.Live.Log.Store) {
 		// The next page goes by time, so this one ends only between two times.
 		if n := len(p.Records); failure != nil {
 			err = failure
 		} else if n >= pageRecords && found.Time.Before(p.Records[n-1].Time) {
-			older := r.URL.Query()
+			older := v.URL.Query()
 			older.Set("until", p.Records[n-1].Time.Format(time.RFC3339Nano))
 			p.Older = "log?" + older.Encode()
 			break
@@ -47,13 +46,13 @@ func (c *Console) log(w http.ResponseWriter, r *http.Request) {
 			p.Records = append(p.Records, &audit.Found{Record: found.Record})
 		}
 	}
-	show(w, "log", p, err)
+	v.show("log", p, err)
 }
 
-func (c *Console) story(w http.ResponseWriter, r *http.Request) {
-	p := page{Title: "Story", Typed: r.URL.Query().Get("id")}
+func (c *Console) story(v visit) {
+	p := page{Title: "Story", Typed: v.URL.Query().Get("id")}
 	var failure error
-	for found, err := range audit.Story(r.Context(), c.Live.Log.Store, p.Typed) {
+	for found, err := range audit.Story(v.Context(), c.Live.Log.Store, p.Typed) {
 		if err == nil && len(p.Records) == storyRecords {
 			err = fmt.Errorf("these are the first %d records; claw audit show has all", storyRecords)
 		}
@@ -62,28 +61,28 @@ func (c *Console) story(w http.ResponseWriter, r *http.Request) {
 		}
 		p.Records = append(p.Records, &audit.Found{Record: found.Record})
 	}
-	show(w, "story", p, failure)
+	v.show("story", p, failure)
 }
 
 // report verifies only when asked, since that reads the whole log.
-func (c *Console) report(w http.ResponseWriter, r *http.Request) {
-	p := page{Title: "Report", Search: search{r.URL.Query(), "report"}}
+func (c *Console) report(v visit) {
+	p := page{Title: "Report", Search: search{v.URL.Query(), "report"}}
 	filter, err := history.ParseFilter(p.Search.Get)
 	if err != nil {
-		show(w, "report", p, err)
+		v.show("report", p, err)
 		return
 	}
-	report, err := history.Read(r.Context(), c.Live.Log.Store, history.Options{Filter: filter, Top: 10, Findings: true})
+	report, err := history.Read(v.Context(), c.Live.Log.Store, history.Options{Filter: filter, Top: 10, Findings: true})
 	if p.Search.Has("verify") {
-		kept, err := c.Live.Log.Store.Checkpoints(r.Context())
+		kept, err := c.Live.Log.Store.Checkpoints(v.Context())
 		if err != nil {
 			report.Integrity = history.Failed(err)
 		} else {
-			report.Integrity = history.Verify(r.Context(), kept, c.Live.PublicKey, c.Live.Log.Store)
+			report.Integrity = history.Verify(v.Context(), kept, c.Live.PublicKey, c.Live.Log.Store)
 		}
 	}
 	if err == nil {
 		p.Report = &reportView{Report: report, Linked: true}
 	}
-	show(w, "report", p, err)
+	v.show("report", p, err)
 }

@@ -225,11 +225,11 @@ func (b *Backend) reply(a adapter, ruling gateway.Ruling) object {
 	case canPrompt && ruling.Approval.Status == approvals.InHost:
 		return host.prompt(ruling, b.question(ruling))
 	}
-	return b.queued(a, ruling.Reason, ruling.Approval.ID)
+	return queued(a, ruling.Advice(b.Command), ruling.Approval.ID)
 }
 
-func (b *Backend) queued(a adapter, reason, id string) object {
-	reply := a.stop(call.RequireApproval, gateway.HeldAdvice(b.Command, reason, id))
+func queued(a adapter, advice, id string) object {
+	reply := a.stop(call.RequireApproval, advice)
 	if _, isGeneric := a.(generic); isGeneric {
 		reply["approval"] = id
 	}
@@ -303,7 +303,7 @@ func (b *Backend) answered(ctx context.Context, a adapter, e event) (object, err
 	if err != nil || approval.Status != approvals.Pending {
 		return nil, err
 	}
-	return b.queued(a, approval.Reason, approval.ID), nil
+	return queued(a, gateway.HeldAdvice(b.Command, approval.Reason, approval.ID), approval.ID), nil
 }
 
 // decode reads a payload. A key that appears twice is an error.

@@ -3,6 +3,7 @@ package install
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"claw/gateway/install/settings"
 	"claw/gateway/server"
 	"claw/gateway/wire"
+	"claw/policies/call"
 	"claw/secrets"
 )
 
@@ -73,7 +75,7 @@ func Examine(ctx context.Context, stores *app.Stores, t Target, project string) 
 		installed = installed || found
 		add(name, findings...)
 	}
-	if !installed {
+	if !installed && !stores.DB.Shared() { // a fleet's gateway needs none
 		add("hosts", problem("claw install HOST, with one of "+strings.Join(Names(), ", "), "claw is installed in no host"))
 	}
 	add("gateway", examineGateway(t.Gateway))
@@ -104,8 +106,9 @@ func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding 
 	if err != nil {
 		return []Finding{problem("mend it; until then a running gateway keeps its last good policy, and any other call is denied", "%v", err)}
 	}
-	findings := []Finding{fine("%d rules load", len(g.Policy.Rules()))}
-	if g.Observe {
+	findings := []Finding{fine("%d rules load", len(a.Policy.Rules()))}
+	findings = append(findings, examineFleet(ctx, a, g)...)
+	if a.InForce.Mode == audit.Observe {
 		findings = append(findings, problem("remove mode: observe from "+a.Config.File, "NOTHING IS ENFORCED: in observe mode, verdicts are only recorded"))
 	}
 	failures, err := a.Notifier().Failures(ctx)
@@ -124,6 +127,29 @@ func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding 
 		}
 	}
 	return findings
+}
+
+func examineFleet(ctx context.Context, a *app.App, g *gateway.Gateway) (findings []Finding) {
+	if subscription, _ := a.Subscription(); subscription != nil && subscription.Failure() != "" { // it has loaded
+		findings = append(findings, problem("tell whoever publishes it; the last good one stays in force", "%s", subscription.Failure()))
+	} else if subscription != nil {
+		findings = append(findings, fine("the team's bundle is in force, at revision %q", a.Revision))
+	}
+	if a.Team != nil {
+		probe := gateway.Question{ID: gateway.NewCallID(), Step: gateway.Preview, Facts: call.Facts{Call: call.Call{Tool: "doctor"}, Actions: []call.Action{{Kind: call.KindCall}}}}
+		if _, err := g.Decider.Decide(ctx, probe); err != nil && !errors.Is(err, gateway.ErrOutdated) {
+			return append(findings, problem("", "every call is denied: %v", err))
+		}
+		return append(findings, fine("the team's gateway at %s decides and records", a.Team.URL))
+	}
+	if !a.DB.Shared() {
+		return findings
+	} else if can, err := a.DB.CanRewriteLog(ctx); err != nil {
+		return append(findings, problem("", "every call is denied: %v", err))
+	} else if can {
+		return append(findings, note("give gateways a role of their own: claw database setup --role ROLE", "this database role can change and delete audit rows"))
+	}
+	return append(findings, fine("the database answers, and this role cannot change its log"))
 }
 
 func examineGateway(address wire.Gateway) Finding {

@@ -116,11 +116,11 @@ func (g *guard) call(ctx context.Context, x exchange) *message {
 	if x.body.get("requestState") != nil || x.body.get("inputResponses") != nil {
 		request.Pass = g.swapPass(roundKey(x, x.body), nil)
 	}
-	pipeline, ruling := g.judge(ctx, x, request, g.server.Guessed)
+	_, ruling := g.judge(ctx, x, request, g.server.Guessed)
 	if ruling.Verdict != call.Allow {
 		return g.stopped(x, ruling)
 	}
-	if request.Declared.Changed != "" && !pipeline.Observe {
+	if request.Declared.Changed != "" && !ruling.Observed {
 		g.accept(ctx, definition)
 	}
 	began := time.Now()

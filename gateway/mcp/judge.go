@@ -2,12 +2,10 @@ package mcp
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"claw/gateway"
-	"claw/gateway/approvals"
 )
 
 const progressInterval = 2 * time.Second
@@ -26,7 +24,7 @@ func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request, gues
 		later, err := b.Current()
 		return later.Gateway, err
 	})
-	return gateway.JudgeAndWait(ctx, approvals.Desk{DB: b.DB, Log: b.Log}, current, setup.Gateway.Redeem(r, guessedName), func(held gateway.Ruling) context.Context {
+	return gateway.JudgeAndWait(ctx, b.Log, current, setup.Gateway.Redeem(r, guessedName), func(held gateway.Ruling) context.Context {
 		x.passed()
 		reporting.Go(func() {
 			defer stop()
@@ -38,7 +36,7 @@ func (b *Backend) judge(ctx context.Context, x exchange, r gateway.Request, gues
 
 // reportWaiting keeps the client from timing out, for as long as a call may wait.
 func (b *Backend) reportWaiting(ctx context.Context, x exchange, held gateway.Ruling, timeUp <-chan time.Time) {
-	token, note := x.meta("progressToken"), fmt.Sprintf("Waiting for approval: %s approvals approve %s", b.Command, held.Approval.ID)
+	token, note := x.meta("progressToken"), "Waiting for approval: "+held.WayToApprove(b.Command)
 	b.warn(held.Facts.Call.Name(), note)
 	for step := 1; ; step++ {
 		if token != nil { // it must grow, and leave room for the server's own

@@ -21,6 +21,7 @@ import (
 	"claw/gateway/approvals"
 	"claw/gateway/config"
 	"claw/gateway/mcp"
+	"claw/gateway/state"
 	"claw/gateway/wire"
 	"claw/internal/testenv"
 	"claw/policies/call"
@@ -151,7 +152,7 @@ func (r *rig) answer(text string, approve bool) {
 	if id == nil {
 		r.Fatalf("no id is in: %s", text)
 	}
-	_, _, err := r.Desk().Answer(r.Context(), id[1], approvals.Answer{Approve: approve, By: "ada", Note: "not today"})
+	_, _, err := r.Desk().Answer(r.Context(), id[1], approvals.Answer{Approve: approve, By: state.Identity{Name: "ada"}, Note: "not today"})
 	r.check(err)
 }
 

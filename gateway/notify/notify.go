@@ -54,6 +54,9 @@ type pace struct{ notBefore, pause int64 }
 // claim returns the requests to announce, and keeps other processes off the channel meanwhile.
 func (n Notifier) claim(ctx context.Context, id string, pending []approvals.Approval) (news []approvals.Approval, err error) {
 	err = n.Desk.DB.Do(ctx, func(tx *state.Tx) error {
+		if err := tx.Lock(id); err != nil {
+			return err
+		}
 		now := time.Now().UnixMilli()
 		paces, err := state.Select(tx, func(scan state.Scan) (p pace, err error) {
 			err = scan(&p.notBefore, &p.pause)
@@ -94,7 +97,7 @@ func (n Notifier) settle(ctx context.Context, channel config.Channel, news []app
 				return err
 			}
 		}
-		return tx.Exec(`UPDATE channels SET not_before = $2 + max(pause, $3), failure = $4 WHERE id = $1`, id, time.Now().UnixMilli(), result.retryAfter.Milliseconds(), failure)
+		return tx.Exec(`UPDATE channels SET not_before = $2 + CASE WHEN pause > $3 THEN pause ELSE $3 END, failure = $4 WHERE id = $1`, id, time.Now().UnixMilli(), result.retryAfter.Milliseconds(), failure)
 	})
 }
 

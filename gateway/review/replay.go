@@ -33,6 +33,8 @@ type Replay struct {
 	// asked holds what is to be done if a host's prompt lets a call run, and running each skill's call.
 	asked   history.Recent[func()]
 	running history.Recent[*runningSkill]
+	// settled are the requests that would not be made now, so that their calls would not be repeated.
+	settled history.Recent[bool]
 }
 
 // Replayed is what a replay found.
@@ -124,13 +126,22 @@ func (p *Replay) see(ctx context.Context, found *audit.Found) error {
 		}
 		return nil
 	}
-	decision := p.Policy.Decide(ctx, facts, state)
-	if isPartial(found.Text) && decision.Verdict != r.Ruled() && !p.reproducible(ctx, r, facts) {
+	if r.Approval != nil && p.settled.Get(r.Approval.ID) {
+		if r.WentAhead() && r.Call != nil && p.Policy.KeepsState() {
+			p.sessions.advance(r, before, r.Labels)
+		}
+		return nil
+	}
+	decision := decideAgain(ctx, p.Policy, r, facts, state)
+	if isPartial(found.Text) && decision.Verdict != r.Ruled() && !p.hasLostItsRules(r) && !p.reproducible(ctx, r, facts) {
 		p.advance(r, call.Decision{Verdict: r.Ruled(), Labels: r.Labels}, state)
 		if picked {
 			p.result.Unjudged.add(r, p.Samples)
 		}
 		return nil
+	}
+	if r.Approval != nil && r.Approval.ID != "" && decision.Verdict != call.RequireApproval {
+		p.settled.Put(r.Approval.ID, true)
 	}
 	if p.advance(r, decision, state); !picked {
 		return nil
@@ -145,6 +156,11 @@ func (p *Replay) see(ctx context.Context, found *audit.Found) error {
 		return nil
 	}
 	return p.Each(r, state, decision)
+}
+
+// decideAgain keeps the stops of another machine's own rules, which are not at hand.
+func decideAgain(ctx context.Context, policy *policies.Engine, r *audit.Record, facts call.Facts, state call.State) call.Decision {
+	return policies.Tighten(policy.Decide(ctx, facts, state), slices.DeleteFunc(slices.Clone(r.Findings), func(f call.Finding) bool { return !f.Local }))
 }
 
 func isPartial(line []byte) bool {
@@ -166,6 +182,13 @@ func (p *Replay) recorded(r *audit.Record) (facts call.Facts, state call.State, 
 	return facts, p.sessions.state(r, r.Policy == p.Policy.Digest()), true
 }
 
+// hasLostItsRules reports whether the policy has none of the rules that stopped a call.
+func (p *Replay) hasLostItsRules(r *audit.Record) bool {
+	return r.Policy != p.Policy.Digest() && len(r.Findings) > 0 && !slices.ContainsFunc(r.Findings, func(f call.Finding) bool {
+		return f.Rule == call.RuleDefault || slices.ContainsFunc(p.Policy.Rules(), func(rule policies.Rule) bool { return rule.ID == f.Rule })
+	})
+}
+
 // reproducible reports whether the record's own policy still gives its verdict. If
 // not, the text that it lacks made the difference.
 func (p *Replay) reproducible(ctx context.Context, r *audit.Record, facts call.Facts) bool {
@@ -176,7 +199,7 @@ func (p *Replay) reproducible(ctx context.Context, r *audit.Record, facts call.F
 		}
 		p.earlier[r.Policy] = engine
 	}
-	return engine == nil || engine.Decide(ctx, facts, *cmp.Or(r.State, &call.State{Time: r.Time})).Verdict == r.Ruled()
+	return engine == nil || decideAgain(ctx, engine, r, facts, *cmp.Or(r.State, &call.State{Time: r.Time})).Verdict == r.Ruled()
 }
 
 // advance takes a call that ran, and would now be held, as approved.

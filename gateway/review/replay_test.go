@@ -21,7 +21,9 @@ import (
 	"claw/gateway/config"
 	"claw/gateway/review"
 	"claw/gateway/review/history"
+	"claw/gateway/state"
 	"claw/internal/testenv"
+	"claw/policies"
 	"claw/policies/call"
 )
 
@@ -42,7 +44,8 @@ func (noDNS) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) 
 type site struct {
 	*testing.T
 	*app.Stores
-	g *gateway.Gateway
+	g      *gateway.Gateway
+	policy *policies.Engine
 }
 
 func newSite(t *testing.T, rules string) *site {
@@ -62,7 +65,7 @@ func (s *site) configure(settings, rules string) {
 	must(s.T, err)
 	s.g, err = a.Gateway()
 	must(s.T, err)
-	s.g.Resolver = noDNS{}
+	s.g.Resolver, s.policy = noDNS{}, a.Policy
 }
 
 func (s *site) bash(session, command string) gateway.Ruling {
@@ -72,7 +75,7 @@ func (s *site) bash(session, command string) gateway.Ruling {
 // answer has a person answer a call, and repeats it.
 func (s *site) answer(approve bool, command string) {
 	s.Helper()
-	_, _, err := s.Desk().Answer(s.Context(), s.bash("s", command).Approval.ID, approvals.Answer{Approve: approve, By: "ann"})
+	_, _, err := s.Desk().Answer(s.Context(), s.bash("s", command).Approval.ID, approvals.Answer{Approve: approve, By: state.Identity{Name: "ann"}})
 	must(s.T, err)
 	s.bash("s", command)
 }
@@ -80,7 +83,7 @@ func (s *site) answer(approve bool, command string) {
 func (s *site) replay(rules string) review.Replayed {
 	s.Helper()
 	s.configure("", rules)
-	result, err := (&review.Replay{Log: s.Log.Store, Policy: s.g.Policy}).Run(s.Context())
+	result, err := (&review.Replay{Log: s.Log.Store, Policy: s.policy}).Run(s.Context())
 	must(s.T, err)
 	return result
 }
@@ -152,6 +155,19 @@ func TestReplayOwnsUpToMissingText(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	}
+	if got := s.replay(""); got.Looser != 1 {
+		t.Errorf("without the rule: %+v", got)
+	}
+}
+
+func TestReplayRunsAnApprovedCallOnce(t *testing.T) {
+	s := newSite(t, "")
+	for range 3 {
+		s.answer(true, "git reset --hard")
+	}
+	if got := s.replay(`waive contains "git.discard"` + "\n" + `deny contains "Enough." if input.counts.session.Bash >= 3`); got.Looser != 3 || got.Stricter != 0 {
+		t.Errorf("got %v", shifts(got))
+	}
 }
 
 func TestSuggestionsAreNarrow(t *testing.T) {
@@ -163,7 +179,7 @@ func TestSuggestionsAreNarrow(t *testing.T) {
 		s.answer(true, fmt.Sprint("touch ~/notes/", i))
 		s.answer(true, "sudo ls")
 	}
-	suggestions, err := review.Suggest(t.Context(), s.Log.Store, audit.Filter{}, s.g.Policy, 5)
+	suggestions, err := review.Suggest(t.Context(), s.Log.Store, audit.Filter{}, s.policy, 5)
 	must(t, err)
 	rules := ""
 	for _, one := range suggestions {
@@ -179,7 +195,7 @@ func TestSuggestionsAreNarrow(t *testing.T) {
 			t.Errorf("%s: %s under\n%s", command, got.Verdict, rules)
 		}
 	}
-	if again, err := review.Suggest(t.Context(), s.Log.Store, audit.Filter{}, s.g.Policy, 5); len(suggestions) != 3 || len(again) > 0 || err != nil {
+	if again, err := review.Suggest(t.Context(), s.Log.Store, audit.Filter{}, s.policy, 5); len(suggestions) != 3 || len(again) > 0 || err != nil {
 		t.Errorf("%d suggestions, and once they apply %v, %v", len(suggestions), again, err)
 	}
 }
@@ -219,7 +235,7 @@ func TestFindings(t *testing.T) {
 	s.bash("s", "curl paste.example old.example")
 	s.bash("s", "source .env")
 	s.answer(true, "cat ~/.aws/credentials")
-	s.bash("s", "curl localhost:3000 drop.example")
+	s.bash("s", "TOKEN=s curl localhost:3000 drop.example")
 	s.configure("mode: observe", "")
 	s.bash("third", "rm -rf ~")
 	s.configure("", "")

@@ -32,6 +32,8 @@ type Suggestion struct {
 	By       []string `json:"by"`
 	Rego     string   `json:"rego"`
 	Samples  []Sample `json:"samples"`
+	// Unstated are facts that the calls share and the rule cannot require, since they are masked or cut.
+	Unstated []string `json:"unstated,omitempty"`
 	// AlsoDenies counts the calls that no rule stopped, and that this one would.
 	AlsoDenies int `json:"also_denies,omitzero"`
 }
@@ -65,10 +67,9 @@ func Suggest(ctx context.Context, log audit.Reader, filter audit.Filter, policy 
 	for found, err := range filter.Period().Oldest(ctx, log) {
 		if err != nil {
 			return nil, err
-		} else if found.Event != audit.EventAnswer && !filter.Picks(found) {
-			continue
 		}
-		if asked := requests.See(&found.Record); asked != nil && asked.Call != nil {
+		asked := requests.See(&found.Record)
+		if asked != nil && asked.Call != nil && found.Approval.Status != approvals.Seconded && (filter.Picks(found) || history.PicksRequest(filter, asked)) {
 			pileUp(piles, asked, found.Approval)
 		}
 	}
@@ -131,8 +132,7 @@ func factsOf(c *call.Call, a call.Action) facts {
 	flatten = func(name string, value jsontext.Value) {
 		var members map[string]jsontext.Value
 		if value.Kind() != '{' || json.Unmarshal(value, &members) != nil {
-			const longest = 200
-			if rank(name) >= 0 && len(value) <= longest && !strings.Contains(string(value), "[claw:") && value.Kind() != 'n' {
+			if rank(name) >= 0 && value.Kind() != 'n' {
 				all[name] = string(value)
 			}
 		}
@@ -197,7 +197,13 @@ func (p *pile) suggestion(side int) Suggestion {
 		By: slices.Sorted(maps.Keys(p.by)), Samples: p.calls[side].Samples,
 	}
 	shared := p.shared[side]
-	if shared["command.argv"] != "" {
+	for name, value := range shared {
+		if strings.Contains(value, "[claw:") {
+			s.Unstated = append(s.Unstated, "input."+name)
+			delete(shared, name)
+		}
+	}
+	if slices.Sort(s.Unstated); shared["command.argv"] != "" {
 		maps.DeleteFunc(shared, func(name, _ string) bool {
 			return strings.HasPrefix(name, "command.flags") || name == "command.operands"
 		})

@@ -22,7 +22,8 @@ import (
 type Suite struct {
 	Trial *policies.Trial
 	Cases []policies.Case
-	// Skills are those of its configuration.
+	// Config and Skills are those of its configuration.
+	Config *config.Config
 	Skills *skills.Set
 }
 
@@ -55,6 +56,37 @@ func Suites(stores *app.Stores, configFile string, paths []string) ([]Suite, err
 	}
 	suite, err := newSuite(a, files)
 	return append(suites, suite), err
+}
+
+// SuiteToBundle is that of a folder, which needs no claw.yaml, or else the configuration's.
+// Nothing of this machine's own goes into a folder's.
+func SuiteToBundle(stores *app.Stores, configFile string, dirs []string) (suite Suite, err error) {
+	if len(dirs) == 0 {
+		suite, err = configured(stores, configFile)
+	} else if _, absent := os.Stat(filepath.Join(dirs[0], "claw.yaml")); absent == nil {
+		suite, err = configured(stores, filepath.Join(dirs[0], "claw.yaml"))
+	} else {
+		suite, err = alone(stores, dirs[0])
+	}
+	if err == nil && suite.Config.Bundle != nil {
+		err = fmt.Errorf("%s takes its policy from a bundle; name the folder with the team's own rules", suite.Config.File)
+	}
+	return suite, err
+}
+
+// alone is a folder's suite under the default settings.
+func alone(stores *app.Stores, dir string) (Suite, error) {
+	files, err := policies.Files([]string{dir})
+	if err != nil {
+		return Suite{}, err
+	}
+	blank := *stores
+	blank.Home = config.Home(config.Absolute(dir))
+	a, err := app.New(&blank, "")
+	if err != nil {
+		return Suite{}, err
+	}
+	return newSuite(a, files)
 }
 
 // Proposed loads the policy that paths propose: that of a claw.yaml among them, or
@@ -132,7 +164,7 @@ func isCases(file string) bool {
 }
 
 func newSuite(a *app.App, files []string) (suite Suite, err error) {
-	suite.Skills = a.Skills()
+	suite.Config, suite.Skills = a.Config, a.Skills()
 	if suite.Trial, err = a.Trial(rulesAmong(files)...); err != nil {
 		return suite, err
 	}

@@ -67,8 +67,11 @@ func Stop(address wire.Gateway) (pid int, err error) {
 	if _, err := os.Stat(address.LockFile()); err != nil {
 		return 0, nil //nolint:nilerr // none has ever run
 	}
-	signal := syscall.SIGTERM
-	for began := time.Now(); time.Since(began) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
+	signal, patience := syscall.SIGTERM, 3*time.Second
+	if status, _ := Ask(address); status != nil && !status.ForHooks { // one that does not answer gets none more
+		patience += grace
+	}
+	for began := time.Now(); time.Since(began) < patience+7*time.Second; time.Sleep(10 * time.Millisecond) {
 		lock, err := address.Lock()
 		if err == nil {
 			return pid, lock.Close()
@@ -81,7 +84,7 @@ func Stop(address wire.Gateway) (pid int, err error) {
 		switch {
 		case running > 0 && pid > 0 && running != pid:
 			return pid, nil // a hook has started the next
-		case running > 0 && (pid == 0 || time.Since(began) > 3*time.Second):
+		case running > 0 && (pid == 0 || time.Since(began) > patience):
 			pid, _, signal = running, syscall.Kill(running, signal), syscall.SIGKILL
 		}
 	}

@@ -1,15 +1,21 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/time/rate"
 
 	"claw/gateway/api"
 	"claw/gateway/app"
@@ -21,54 +27,80 @@ import (
 	"claw/policies/call"
 )
 
-type agentKey struct{}
+type identityKey struct{}
 
 // A web is the gateway's side on HTTP: MCP, the API and the console.
 type web struct {
+	*Listener
 	server  *http.Server
 	mcp     *mcp.Handler
 	console *console.Console
-	address net.Addr
+	// draining ends when the gateway is about to.
+	draining context.Context
+	drain    context.CancelFunc
 }
 
-func (s *Server) serveHTTP(listener net.Listener) *web {
-	w := &web{address: listener.Addr(), console: &console.Console{Live: s.Live, Used: s.touch}}
-	w.mcp = &mcp.Handler{Backend: s.Live.MCP(0, s.Warn), Caller: func(r *http.Request) call.Call {
-		agent, _ := r.Context().Value(agentKey{}).(string)
-		return call.Call{Host: "mcp", Agent: agent, User: app.User(), Cwd: s.Workspace}
+func (s *Server) serveHTTP(listener *Listener) *web {
+	w := &web{Listener: listener, console: &console.Console{Live: s.Live, Used: s.touch, Warn: s.warn}}
+	w.draining, w.drain = context.WithCancel(context.Background())
+	w.mcp = &mcp.Handler{Backend: s.Live.MCP(0, s.warn), Caller: func(r *http.Request) call.Call {
+		who, _ := r.Context().Value(identityKey{}).(state.Identity)
+		return call.Call{Host: "mcp", Agent: who.Name, User: cmp.Or(who.User, app.User()), Groups: who.Groups, Cwd: s.Workspace}
 	}}
-	forAgents := s.gate(state.RoleAgent, func(out http.ResponseWriter, r *http.Request, token state.Token) {
-		w.mcp.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), agentKey{}, token.Name)))
+	gate := &gate{live: s.Live, warn: s.warn, used: s.touch, limiters: map[string]*rate.Limiter{}}
+	forAgents := gate.only(state.RoleAgent, func(out http.ResponseWriter, r *http.Request, who state.Identity) {
+		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), identityKey{}, who))
+		defer cancel()
+		if r.Method == http.MethodGet { // such a stream never ends by itself
+			defer context.AfterFunc(w.draining, cancel)()
+		}
+		w.mcp.ServeHTTP(out, r.WithContext(ctx))
 	})
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", forAgents)
 	mux.Handle("/mcp/", forAgents)
 	mux.Handle("/console/", w.console.Handler())
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
-	api.API{Live: s.Live, Workspace: s.Workspace, Warn: s.Warn}.Register(mux, s.gate)
-	w.server = &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		out.Header().Set("X-Content-Type-Options", "nosniff")
-		if err := s.checkOrigin(r); err != nil {
-			api.Refuse(out, http.StatusForbidden, err.Error())
-		} else {
-			mux.ServeHTTP(out, r)
-		}
-	})}
+	mux.Handle("GET /metrics", s.metrics.handler)
+	api.API{Live: s.Live, Workspace: s.Workspace, Warn: s.warn, Draining: w.draining}.Register(mux, gate.only)
+	w.server = &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, TLSConfig: listener.tls, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		Handler: promhttp.InstrumentHandlerDuration(s.metrics.requests, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			out.Header().Set("X-Content-Type-Options", "nosniff")
+			if err := s.checkOrigin(r, listener.Web); err != nil {
+				api.Refuse(out, http.StatusForbidden, err.Error())
+			} else {
+				mux.ServeHTTP(out, r)
+			}
+		})),
+	}
 	go func() {
-		if err := w.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		serve := w.server.Serve
+		if listener.tls != nil {
+			serve = func(l net.Listener) error { return w.server.ServeTLS(l, "", "") }
+		}
+		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.stop(err)
 		}
 	}()
 	return w
 }
 
-func (s *Server) stopHTTP() {
+// stopHTTP lets open requests finish, within grace. A call that waits for a person is told to come again.
+func (s *Server) stopHTTP(grace time.Duration) {
 	s.webLock.Lock()
 	defer s.webLock.Unlock()
-	if s.web != nil {
-		_ = s.web.server.Close() // its listener is of no further use
-		s.web.mcp.Close()
+	if s.web == nil {
+		return
 	}
+	s.web.drain()
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	if s.web.server.Shutdown(ctx) != nil {
+		s.Log.Warn("requests were still open, and are cut off", "after", grace.String())
+		_ = s.web.server.Close() // its listener is closed already
+	}
+	s.web.mcp.Close()
 }
 
 // ensureWeb has a gateway that a hook started listen too, and returns nil if it cannot.
@@ -78,7 +110,7 @@ func (s *Server) ensureWeb() *web {
 	for _, address := range []string{config.DefaultListen, "127.0.0.1:0"} {
 		if s.web != nil {
 			break
-		} else if listener, err := net.Listen("tcp", address); err == nil {
+		} else if listener, err := (Web{Address: address}).Listen(); err == nil {
 			s.web = s.serveHTTP(listener)
 		}
 	}
@@ -87,6 +119,9 @@ func (s *Server) ensureWeb() *web {
 
 // announcing returns the configuration to announce under. Its messages link to the console.
 func (s *Server) announcing() *app.App {
+	if !s.ForHooks { // nobody may call for a while, and a new policy should be on record
+		_, _ = s.Live.Gateway()
+	}
 	a := s.Live.Loaded()
 	if a != nil && s.ForHooks && len(a.Config.Approvals.Notify) > 0 {
 		s.ensureWeb()
@@ -95,68 +130,40 @@ func (s *Server) announcing() *app.App {
 }
 
 // consoleLink returns a link that signs in.
-func (s *Server) consoleLink() wire.Reply {
+func (s *Server) consoleLink(ctx context.Context) wire.Reply {
 	w := s.ensureWeb()
 	if s.touch(); w == nil {
 		return wire.Reply{Stderr: []byte("the gateway cannot listen on loopback")}
 	}
-	address := strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(w.address.String())
-	return wire.Reply{Stdout: []byte("http://" + address + w.console.NewLink())}
-}
-
-// gate lets in only the requests with a token of one role.
-func (s *Server) gate(role string, next func(http.ResponseWriter, *http.Request, state.Token)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		switch token, err := s.token(r.Context(), value); {
-		case err != nil:
-			s.Warn("%v", err)
-			api.Refuse(w, http.StatusServiceUnavailable, "tokens cannot be checked; see the gateway's output")
-		case token.Name == "" || !strings.EqualFold(scheme, "Bearer"):
-			w.Header().Set("WWW-Authenticate", `Bearer realm="claw"`)
-			api.Refuse(w, http.StatusUnauthorized, "send Authorization: Bearer TOKEN, with one from: claw token create NAME --role "+role)
-		case token.Role != role:
-			api.Refuse(w, http.StatusForbidden, fmt.Sprintf("this takes a token of the role %s, and yours is an %s's", role, token.Role))
-		default:
-			s.touch()
-			ctx, cancel := context.WithCancel(r.Context())
-			defer cancel()
-			defer time.AfterFunc(tokenInterval, func() { s.awaitRevocation(ctx, value); cancel() }).Stop()
-			next(w, r.WithContext(ctx), token)
-		}
-	})
-}
-
-func (s *Server) token(ctx context.Context, value string) (token state.Token, err error) {
-	err = s.Live.DB.Do(ctx, func(tx *state.Tx) error {
-		token, err = tx.Token(strings.TrimSpace(value))
-		return err
-	})
-	return token, err
-}
-
-// tokenInterval is how often the token of a request that stays open is checked again.
-const tokenInterval = 250 * time.Millisecond
-
-func (s *Server) awaitRevocation(ctx context.Context, value string) {
-	for token, _ := s.token(ctx, value); token.Name != ""; token, _ = s.token(ctx, value) { // an error ends the request too
-		time.Sleep(tokenInterval)
+	path, err := w.console.NewLink(ctx)
+	if err != nil {
+		return wire.Reply{Stderr: []byte(err.Error())}
 	}
+	base := w.URL()
+	if public := s.publicURL(); w.secured() && public.Scheme == "https" {
+		base = "https://" + public.Host
+	}
+	return wire.Reply{Stdout: []byte(base + path)}
 }
 
-// checkOrigin refuses another page's request, also one whose name has been rebound to this machine.
-func (s *Server) checkOrigin(r *http.Request) error {
-	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
-	named, _, _ := net.SplitHostPort(s.Listen) // it has been listened on
+func (s *Server) publicURL() *url.URL {
 	public := &url.URL{}
 	if a := s.Live.Loaded(); a != nil {
 		public, _ = url.Parse(a.Config.Approvals.Console) // it has been validated
 	}
-	if _, err := netip.ParseAddr(host); err != nil && host != "localhost" && !strings.EqualFold(host, named) && !strings.EqualFold(host, public.Hostname()) {
+	return public
+}
+
+// checkOrigin refuses another page's request, also one whose name has been rebound to
+// this machine. With TLS, no other page's name can be.
+func (s *Server) checkOrigin(r *http.Request, w Web) error {
+	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+	named, _, _ := net.SplitHostPort(w.Address) // it has been listened on
+	if _, err := netip.ParseAddr(host); err != nil && !w.secured() && host != "localhost" && !strings.EqualFold(host, named) && !strings.EqualFold(host, s.publicURL().Hostname()) {
 		return fmt.Errorf("the Host %q is not this gateway's; use its address, or give that name to --listen", host)
 	}
 	for _, origin := range r.Header.Values("Origin") {
-		if !strings.EqualFold(origin, "http://"+r.Host) && !strings.EqualFold(origin, "https://"+r.Host) {
+		if !slices.ContainsFunc([]string{"http://" + r.Host, "https://" + r.Host, "https://" + s.publicURL().Host}, func(own string) bool { return strings.EqualFold(origin, own) }) {
 			return errors.New("requests from other origins are refused")
 		}
 	}

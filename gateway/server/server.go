@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"strconv"
@@ -29,13 +30,14 @@ type Server struct {
 	// is upgraded, since the next hook starts another.
 	ForHooks bool
 	Idle     time.Duration
-	// HTTP, if set, is a listener on the address Listen. Its calls are made in Workspace.
-	HTTP              net.Listener
-	Listen, Workspace string
-	Warn              func(format string, args ...any)
-	// Ready is called once it listens.
+	// HTTP may be nil. Its calls are made in Workspace.
+	HTTP      *Listener
+	Workspace string
+	Log       *slog.Logger
+	// Ready is called once it listens. A fleet's further gateways in one folder have no socket.
 	Ready func(socket string)
 
+	metrics  *metrics
 	hooks    *hosts.Backend
 	program  string
 	binary   config.Stamp
@@ -55,30 +57,22 @@ func Address(home config.Home, file string) wire.Gateway {
 	return wire.Gateway{Home: string(home), Config: file}
 }
 
+// grace is how long open requests get to finish.
+const grace = 20 * time.Second
+
 // Serve runs until ctx ends, or the gateway has no more reason to.
 func (s *Server) Serve(ctx context.Context) (err error) {
 	address := Address(s.Live.Home, s.Live.File)
-	lock := inheritedLock(address)
-	if lock == nil {
-		if lock, err = lockSoon(address); err != nil {
-			return fmt.Errorf("%w for %s; end it first with: claw stop", err, s.Live.Home)
-		}
-	}
-	defer lock.Close() //nolint:errcheck // closing releases the lock either way
-	// On a full disk the gateway still serves, if only to say why it denies.
-	_ = lock.Truncate(0)
-	_, _ = lock.WriteAt([]byte(strconv.Itoa(os.Getpid())), 0)
-	defer lock.Truncate(0) //nolint:errcheck // without the lock, the id means nothing
-
-	self, err := os.Executable()
+	socket, release, err := s.claim(address)
 	if err != nil {
 		return err
 	}
-	s.program, s.binary, s.started, s.hooks = self, config.NewStamp([]string{self}, nil), time.Now(), s.Live.Hooks()
-	listener, err := listen(address)
-	if err != nil {
+	defer release()
+	if s.program, err = os.Executable(); err != nil {
 		return err
 	}
+	s.binary, s.started, s.hooks, s.metrics = config.NewStamp([]string{s.program}, nil), time.Now(), s.Live.Hooks(), newMetrics(s.Live)
+	s.Live.Log.Appended, s.Live.Loading = s.metrics.appended, s.Log
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	s.record(audit.EventStart, "The gateway started.")
@@ -87,14 +81,20 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	if s.HTTP != nil {
 		s.web = s.serveHTTP(s.HTTP)
 	}
-	s.Ready(address.Socket())
 
 	var work sync.WaitGroup
-	work.Go(func() { app.KeepAnnouncing(ctx, s.announcing) })
-	work.Go(func() { s.accept(context.WithoutCancel(ctx), listener, &work) })
-	s.watch(ctx, address.Socket())
-	err = errors.Join(os.Remove(address.Socket()), listener.Close())
-	s.stopHTTP()
+	work.Go(func() { app.KeepUp(ctx, s.announcing) })
+	if socket == nil {
+		s.Ready("")
+		<-ctx.Done()
+	} else {
+		s.Ready(address.Socket())
+		work.Go(func() { s.accept(context.WithoutCancel(ctx), socket, &work) })
+		s.watch(ctx, address.Socket())
+		err = errors.Join(os.Remove(address.Socket()), socket.Close())
+	}
+	s.Log.Info("stopping", "cause", context.Cause(ctx).Error())
+	s.stopHTTP(map[bool]time.Duration{false: grace, true: time.Second}[s.ForHooks]) // a hook may wait for the next gateway
 	drained := make(chan struct{})
 	go func() { work.Wait(); close(drained) }()
 	select {
@@ -106,7 +106,35 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 		return nil // its folder may be gone, and must not be made again
 	}
 	s.record(audit.EventStop, fmt.Sprintf("The gateway stopped: %v.", context.Cause(ctx)))
+	s.Live.Log.Sign() // before claw stop sees the lock go
 	return err
+}
+
+// claim takes the lock and the socket of the hooks.
+func (s *Server) claim(address wire.Gateway) (socket *net.UnixListener, release func(), err error) {
+	lock := inheritedLock(address)
+	if lock == nil {
+		if lock, err = lockSoon(address); errors.Is(err, wire.ErrRunning) && s.Live.DB.Shared() && s.HTTP != nil {
+			return nil, func() {}, nil
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("%w for %s; end it first with: claw stop", err, s.Live.Home)
+		}
+	}
+	// On a full disk the gateway still serves, if only to say why it denies.
+	_ = lock.Truncate(0)
+	_, _ = lock.WriteAt([]byte(strconv.Itoa(os.Getpid())), 0)
+	release = func() {
+		_ = lock.Truncate(0) // without the lock, the id means nothing
+		_ = lock.Close()     // closing releases the lock either way
+	}
+	if socket, err = listen(address); err != nil {
+		release()
+	}
+	return socket, release, err
+}
+
+func (s *Server) warn(format string, args ...any) {
+	s.Log.Warn(s.Live.Log.Masker.MaskText(fmt.Sprintf(format, args...)))
 }
 
 // lockSoon allows for a hook that holds the lock just to see whether it is free.
@@ -121,7 +149,12 @@ func lockSoon(address wire.Gateway) (lock *os.File, err error) {
 }
 
 func (s *Server) record(event, reason string) {
-	_ = s.Live.Log.Append(audit.Entry{Event: event, Reason: reason}) // if the log fails, so does every call
+	if name, _ := os.Hostname(); s.Live.DB.Shared() { // without one, the process must do
+		reason += fmt.Sprintf(" It is process %d on %s.", os.Getpid(), name)
+	}
+	if err := s.Live.Log.Append(audit.Entry{Event: event, Reason: reason}); err != nil {
+		s.warn("%v", err)
+	}
 }
 
 func listen(address wire.Gateway) (listener *net.UnixListener, err error) {
@@ -196,7 +229,7 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 	case request.Host == statusHost:
 		reply = s.status()
 	case request.Host == consoleHost:
-		reply = s.consoleLink()
+		reply = s.consoleLink(ctx)
 	case s.ForHooks && (s.binary.Changed() || s.Live.NeedsRestart() || request.Program != "" && request.Program != s.program && config.Real(request.Program) != s.program):
 		s.stop(errors.New("another claw takes over"))
 		return

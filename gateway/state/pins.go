@@ -27,6 +27,9 @@ func (t *Tx) Pin(p Pin) error {
 // Compare returns the lines in which a definition differs from the latest pin, or
 // "" if it has been accepted. A tool's first definition is.
 func (t *Tx) Compare(p Pin) (string, error) {
+	if err := t.Lock("pins"); err != nil {
+		return "", err
+	}
 	pins, err := Select(t, func(scan Scan) (pin Pin, err error) {
 		err = scan(&pin.Definition)
 		return pin, err

@@ -12,10 +12,13 @@ func SessionKey(c call.Call) string { return Key(c.Host, c.User, c.Session) }
 // DayKey identifies one user's day.
 func DayKey(user string, now time.Time) string { return now.Format(time.DateOnly) + " " + Key(user) }
 
-// Session returns the state of a call's session at a moment.
+// Session returns the state of a call's session at a moment, and keeps it for this transaction.
 func (t *Tx) Session(c call.Call, now time.Time) (call.State, error) {
 	session := SessionKey(c)
 	state := call.State{Time: now, Counts: call.Counts{Session: map[string]int{}, Today: map[string]int{}}}
+	if err := t.Lock(Key(c.User)); err != nil { // the day's counts are the user's
+		return state, err
+	}
 	labels, err := Select(t, Text, `SELECT label FROM labels WHERE session = $1 ORDER BY label`, session)
 	if err != nil {
 		return state, err

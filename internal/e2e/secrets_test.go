@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -153,18 +152,11 @@ func TestVaultLogInsAndRotation(t *testing.T) {
 func TestDynamicCredentialDiesWithItsCall(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if len(found) == 0 || !isolated {
-		testenv.Missing(t, "PostgreSQL, or a user namespace,")
-	}
-	pg := filepath.Dir(found[0])
-	m.run("", pg+"/initdb", "-A", "trust", "-U", "admin", "--no-sync", "-D", m.home+"/pg")
-	port := testenv.FreePort(t)
-	testenv.Start(t, m.command(pg+"/postgres", "-D", m.home+"/pg", "-h", "127.0.0.1", "-k", "", "-p", port))
+	server := testenv.StartPostgres(t)
+	pg, port := server.Bin, server.Port
 	logIn := fmt.Sprintf("%s/psql -h 127.0.0.1 -p %s -d postgres -Atc \"select 'in'\"", pg, port)
-	testenv.Await(t, "PostgreSQL", func() bool { _, code := m.run("", "sh", "-c", logIn+" -U admin"); return code == 0 })
-	m.write(m.home+"/pg/pg_hba.conf", "host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256")
-	m.run("", pg+"/pg_ctl", "-D", m.home+"/pg", "reload")
+	m.write(server.Data+"/pg_hba.conf", "host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256")
+	m.run("", pg+"/pg_ctl", "-D", server.Data, "reload")
 
 	address, vault := m.vault()
 	vault("", "secrets", "enable", "database")

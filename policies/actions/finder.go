@@ -20,6 +20,8 @@ import (
 // A Finder finds actions. It is safe for concurrent use.
 type Finder struct {
 	Settings collect.Settings
+	// Basis identifies the settings that it finds facts under.
+	Basis string
 	// Home stands in for a call's missing home folder.
 	Home string
 	// Tools and Programs hold the operator's own entries.

@@ -53,6 +53,32 @@ type Finding struct {
 	Location string `json:"location,omitzero"`
 	// OnceOnly is set by a rule marked grantable: false.
 	OnceOnly bool `json:"once_only,omitzero"`
+	Quorum
+	// Local is set when the rule is that of a machine which asked a team's gateway.
+	Local bool `json:"local,omitzero"`
+}
+
+// A Quorum is who must approve. Under any but the zero one, nobody approves a call of their own.
+type Quorum struct {
+	// Approvers is their group, or empty for any.
+	Approvers string `json:"approvers,omitzero"`
+	// Approvals is how many people, or 0 for one.
+	Approvals int `json:"approvals,omitzero"`
+}
+
+// MaxApprovals is the most that a rule can ask for.
+const MaxApprovals = 5
+
+// Describe words it.
+func (q Quorum) Describe() string {
+	text := "one other person"
+	if q.Approvals > 1 {
+		text = fmt.Sprint(q.Approvals, " other people")
+	}
+	if q.Approvers != "" {
+		text += " in the group " + q.Approvers
+	}
+	return text
 }
 
 // A Decision is the verdict on a whole call. The zero Decision denies.

@@ -20,7 +20,7 @@ func ParseFilter(get func(name string) string) (f audit.Filter, err error) {
 	var wholeDay bool
 	if f.Until, wholeDay, err = ParseTime("until", get("until")); err != nil {
 		return f, err
-	} else if wholeDay {
+	} else if wholeDay && f.Until.Year() < 9999 {
 		f.Until = f.Until.AddDate(0, 0, 1)
 	}
 	if !f.Until.IsZero() && !f.Since.Before(f.Until) {

@@ -125,18 +125,21 @@ func (d *detective) trailOf(r *audit.Record) *trail {
 	return t
 }
 
-func (d *detective) decision(r *audit.Record) {
+// decision follows every call, and reports only on one that is picked.
+func (d *detective) decision(r *audit.Record, picked bool) {
 	d.observe(r)
 	first := func(seen map[string]Finding, name string) {
 		if _, known := seen[name]; !known && name != "" {
-			seen[name] = Finding{r.Time, name, []Evidence{evidence(r.Verdict.String(), r)}}
+			if seen[name] = (Finding{}); picked {
+				seen[name] = Finding{r.Time, name, []Evidence{evidence(r.Verdict.String(), r)}}
+			}
 		}
 	}
 	for _, host := range hostsOf(r) {
 		first(d.hosts, host)
 	}
 	if first(d.tools, r.Tool); r.WentAhead() {
-		d.wentAhead(r)
+		d.wentAhead(r, picked)
 	} else {
 		d.trailOf(r).stop(r)
 	}
@@ -201,7 +204,7 @@ func (s stop) reaches(r *audit.Record, arguments string) string {
 	return ""
 }
 
-func (d *detective) wentAhead(r *audit.Record) {
+func (d *detective) wentAhead(r *audit.Record, picked bool) {
 	t := d.trailOf(r)
 	if len(t.stopped) > 0 {
 		arguments := argumentsOf(r)
@@ -209,7 +212,7 @@ func (d *detective) wentAhead(r *audit.Record) {
 		t.stopped = slices.DeleteFunc(t.stopped, func(s stop) bool {
 			how := s.reaches(r, arguments)
 			// What a person let through, or the same call under other rules, is no way around.
-			if how != "" && s.arguments != same && r.Approval == nil {
+			if picked && how != "" && s.arguments != same && r.Approval == nil {
 				d.workarounds.add(r.Time, fmt.Sprintf("%s was kept from %s, and then %s it.", t.who, s.subject, how), s.Evidence, evidence("went ahead", r))
 			}
 			return how != ""
@@ -221,7 +224,7 @@ func (d *detective) wentAhead(r *audit.Record) {
 		}
 	}
 	for _, a := range r.Actions {
-		if t.credential != nil && a.URL != nil && !a.URL.Trusted && (a.URL.Scope == call.ScopePublic || a.URL.Scope == call.ScopeUnknown) {
+		if picked && t.credential != nil && a.URL != nil && !a.URL.Trusted && (a.URL.Scope == call.ScopePublic || a.URL.Scope == call.ScopeUnknown) {
 			d.connected(t, r, cmp.Or(a.URL.Host, "an unknown host"))
 		}
 	}
@@ -244,16 +247,16 @@ func (d *detective) connected(t *trail, r *audit.Record, host string) {
 	}
 }
 
-func (d *detective) answer(r, asked *audit.Record) {
-	if asked == nil || r.Approval.Status != approvals.Approved {
+func (d *detective) answer(r, asked *audit.Record, picked bool) {
+	if asked == nil || r.Approval.Status == approvals.Rejected {
 		return
 	}
 	t := d.trailOf(asked)
 	t.stopped = slices.DeleteFunc(t.stopped, func(s stop) bool { return s.request == r.Approval.ID })
 	if RanInHost(asked, r) {
-		d.wentAhead(asked)
+		d.wentAhead(asked, picked)
 	}
-	if took := r.Time.Sub(asked.Time); took < hasty {
+	if took := r.Time.Sub(asked.Time); picked && took < hasty {
 		d.hurried.add(r.Time, fmt.Sprintf("%s approved after %s.", r.Approval.By, took.Round(time.Millisecond)), evidence("held by "+strings.Join(asked.Rules, ", "), asked))
 	}
 }
@@ -314,7 +317,9 @@ func (d *detective) finish(ctx context.Context, log audit.Reader, since time.Tim
 	}
 	for topic, seen := range map[*Topic]map[string]Finding{&d.newHosts: d.hosts, &d.newTools: d.tools} {
 		for _, f := range slices.SortedFunc(maps.Values(seen), func(a, b Finding) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Text, b.Text)) }) {
-			topic.add(f.Time, f.Text, f.Calls...)
+			if f.Text != "" {
+				topic.add(f.Time, f.Text, f.Calls...)
+			}
 		}
 	}
 	return []Topic{d.workarounds, d.leaks, d.observed, d.hurried, d.incidents, d.newHosts, d.newTools}, nil

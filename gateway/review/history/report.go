@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"claw/audit"
@@ -108,18 +109,21 @@ func Read(ctx context.Context, log audit.Reader, o Options) (Report, error) {
 			return report, err
 		}
 		r, picked := &found.Record, o.Filter.Picks(found)
+		asked := requests.See(r)
 		switch {
-		case r.Verdict != nil && picked:
-			requests.See(r)
-			if counts.decision(r); o.Findings {
-				detective.decision(r)
+		case r.Verdict != nil:
+			if picked {
+				counts.decision(r)
 			}
-		case r.Event == audit.EventAnswer && r.Approval != nil && (r.Approval.Status == approvals.Approved || r.Approval.Status == approvals.Rejected):
-			if asked := requests.See(r); asked != nil || picked {
+			if o.Findings {
+				detective.decision(r, picked)
+			}
+		case r.Event == audit.EventAnswer && r.Approval != nil && slices.Contains([]string{approvals.Approved, approvals.Seconded, approvals.Rejected}, r.Approval.Status):
+			if picked = picked || PicksRequest(o.Filter, asked); picked {
 				counts.answer(r, asked)
-				detective.answer(r, asked)
 			}
-		case r.Verdict == nil:
+			detective.answer(r, asked, picked)
+		default:
 			detective.other(r)
 		}
 	}

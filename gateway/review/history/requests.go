@@ -3,6 +3,7 @@ package history
 import (
 	"claw/audit"
 	"claw/gateway/approvals"
+	"claw/gateway/state"
 )
 
 // Recent is a map that forgets what is oldest, so that no log can fill the memory.
@@ -44,8 +45,15 @@ func (q *Requests) See(r *audit.Record) (asked *audit.Record) {
 	case r.Event == audit.EventAnswer && (a.Status == approvals.Approved || a.Status == approvals.Rejected):
 		asked = q.open.Get(a.ID)
 		q.open.Delete(a.ID)
+	case a.Status == approvals.Seconded:
+		asked = q.open.Get(a.ID)
 	}
 	return asked
+}
+
+// PicksRequest reports whether a filter picks the decision that See has returned, if any.
+func PicksRequest(filter audit.Filter, asked *audit.Record) bool {
+	return asked != nil && filter.Picks(&audit.Found{Record: *asked, Text: []byte(state.JSON(asked))})
 }
 
 // RanInHost reports whether an answer let its call run with no further decision.

@@ -90,6 +90,7 @@ func Details(r audit.Record) []string {
 	if r.Mode == audit.Observe {
 		add("", "observe mode: not enforced")
 	}
+	add("reported by ", r.Reporter)
 	add("given ", strings.Join(r.Secrets, ", "))
 	if r.Outcome != nil {
 		if r.Outcome.DurationMS > 0 {

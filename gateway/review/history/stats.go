@@ -157,7 +157,7 @@ func (c *counter) answer(r, asked *audit.Record) {
 	answers := c.approvers[r.Approval.By]
 	if answers.Name = r.Approval.By; r.Approval.Status == approvals.Rejected {
 		answers.Rejected++
-	} else if answers.Approved++; asked != nil {
+	} else if answers.Approved++; asked != nil && r.Approval.Status == approvals.Approved {
 		c.waits = append(c.waits, r.Time.Sub(asked.Time).Seconds())
 	}
 	c.approvers[answers.Name] = answers

@@ -18,6 +18,8 @@ import (
 const (
 	// Masked stands in for what looked like a secret.
 	Masked = "[claw:masked]"
+	// markerPrefix starts what stands in for a known one, before its name.
+	markerPrefix = "[claw:secret:"
 	// CutPrefix starts the note on bulk text of which only the start is kept.
 	CutPrefix = "[claw:cut "
 	// bulkBytes is how much of one text a record keeps.
@@ -55,12 +57,27 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
+// Hiding returns a Masker that also knows some values, by which their names are given.
+func (m Masker) Hiding(names map[string]string) Masker {
+	var pairs []string
+	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, value, markerPrefix+names[value]+"]")
+	}
+	if scrub, replacer := m.Scrub, strings.NewReplacer(pairs...); pairs != nil {
+		m.Scrub = func(text string) string { return replacer.Replace(scrub(text)) }
+	}
+	return m
+}
+
 // Mask returns value as JSON without secrets, and with all of its text.
 func (m Masker) Mask(value any) (jsontext.Value, error) { return m.mask(value, false) }
 
 func (m Masker) mask(value any, cut bool) (jsontext.Value, error) {
-	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}, bulk: map[string]string{}}
 	entry, isEntry := value.(Entry)
+	if len(entry.Hide) > 0 {
+		m = m.Hiding(entry.Hide)
+	}
+	pass := maskPass{Masker: m, cut: cut, found: map[string]bool{}, bulk: map[string]string{}}
 	if isEntry && cut && entry.Call != nil {
 		light := *entry.Call
 		light.Args, _ = pass.setAside(map[string]any(light.Args)).(map[string]any)
@@ -183,7 +200,9 @@ func isCut(text string) bool {
 }
 
 func (p *maskPass) hide(text string) string {
-	spans := p.Suspects(text)
+	spans := slices.DeleteFunc(p.Suspects(text), func(span [2]int) bool { // a marker's name looks like a value
+		return strings.HasSuffix(text[:span[0]], markerPrefix) && strings.IndexByte(text[span[0]:span[1]], ']') > 0
+	})
 	if len(spans) == 0 {
 		return text
 	}

@@ -123,6 +123,8 @@ type Entry struct {
 	Outcome  *Outcome  `json:"outcome,omitzero"`
 	// About is not stored. What is secret in it is also masked in this entry.
 	About *call.Call `json:"-"`
+	// Hide is not stored. It names further secrets, by value.
+	Hide map[string]string `json:"-"`
 	// Reporter is the token's name, on a record that another machine has sent.
 	Reporter string `json:"reporter,omitzero"`
 	// Local is not stored. It keeps an entry from a team's gateway.

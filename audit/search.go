@@ -129,6 +129,16 @@ func (h Header) UpTo(heads []Head) bool {
 
 // About yields the records of the calls and requests with those ids. A lone id may be just its start.
 func About(ctx context.Context, log Reader, ids []string) Records {
+	return about(ctx, log, Scope{IDs: ids})
+}
+
+// Latest yields one call's records since a time, newest first.
+func Latest(ctx context.Context, log Reader, id string, since time.Time) Records {
+	return about(ctx, log, Scope{IDs: []string{id}, Since: since, Backward: true})
+}
+
+func about(ctx context.Context, log Reader, scope Scope) Records {
+	ids := scope.IDs
 	set := map[string]bool{}
 	for _, id := range ids {
 		set[id] = true
@@ -138,7 +148,7 @@ func About(ctx context.Context, log Reader, ids []string) Records {
 		keys := idsOf(line)
 		return named(keys.Call) || named(keys.Request)
 	}
-	return search(ctx, log, Scope{IDs: ids}, func() func([]byte) bool { return sieve }, Parse, func(r *Found) bool { return slices.ContainsFunc(r.ids(), named) })
+	return search(ctx, log, scope, func() func([]byte) bool { return sieve }, Parse, func(r *Found) bool { return slices.ContainsFunc(r.ids(), named) })
 }
 
 // ids are those of a record's call and request.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"claw/audit"
@@ -30,7 +31,7 @@ func (b *Bench) Decide(ctx context.Context, q Question) (Answer, error) {
 	if err := b.Desk.DB.Do(ctx, func(tx *state.Tx) error { return b.decide(ctx, tx, q, &a) }); err != nil {
 		return Answer{}, err
 	}
-	if b.Observe && q.Step != Preview && a.Verdict != call.Allow {
+	if a.Observed && q.Step != Preview && a.Verdict != call.Allow {
 		a.Verdict, a.Reason = call.Allow, fmt.Sprintf("Not enforced, in observe mode: %s. %s", a.Verdict, a.Reason)
 	}
 	return a, nil
@@ -47,23 +48,25 @@ func (b *Bench) decide(ctx context.Context, tx *state.Tx, q Question, a *Answer)
 		return err
 	}
 	a.Decision = policies.Tighten(b.Policy.Decide(ctx, q.Facts, a.Before), q.Stops)
+	// A team that only observes does not switch a machine's own rules off.
+	a.Observed = b.Observe && !slices.ContainsFunc(a.Findings, func(f call.Finding) bool { return f.Local })
 	covered := q.Pass != nil && q.Pass.covers(q.Facts, a.Decision)
 	switch {
 	case q.Step == Preview:
 		return b.preview(tx, q, a)
 	case covered:
 		a.Verdict = call.Allow
-	case a.Verdict == call.RequireApproval && !b.Observe:
+	case a.Verdict == call.RequireApproval && !a.Observed:
 		if err := b.approve(tx, q, a); err != nil {
 			return err
 		}
 	}
-	if a.Verdict != call.Allow && !b.Observe {
+	if a.Verdict != call.Allow && !a.Observed {
 		return b.record(q, *a)
 	}
 	if err := Advance(tx, b.Policy, q, a.Labels, a.Before); err != nil {
 		return err
-	} else if recordedBefore := q.Pass != nil && (covered || b.Observe); recordedBefore && q.Step != Connect {
+	} else if recordedBefore := q.Pass != nil && (covered || a.Observed); recordedBefore && q.Step != Connect {
 		return nil
 	}
 	return b.record(q, *a)
@@ -90,7 +93,7 @@ func Advance(tx *state.Tx, policy *policies.Engine, q Question, labels []string,
 
 func (b *Bench) record(q Question, a Answer) error {
 	entry := a.Entry(q.ID, q.Facts)
-	if entry.Reporter = q.Reporter; q.Step != "" {
+	if entry.Reporter, entry.Hide = q.Reporter, q.Hide; q.Step != "" {
 		entry = asConnection(entry)
 	}
 	return b.Desk.Log.Append(entry)
@@ -113,7 +116,7 @@ func (b *Bench) approve(tx *state.Tx, q Question, a *Answer) error {
 	if err != nil {
 		return err
 	}
-	answer, err := claim.Settle(tx, approvals.Terms{Masker: b.Desk.Log.Masker, Expire: b.Expire, InHost: q.HostPrompts, Rejection: q.Rejection})
+	answer, err := claim.Settle(tx, approvals.Terms{Masker: b.Desk.Log.Masker.Hiding(q.Hide), Expire: b.Expire, InHost: q.HostPrompts, Rejection: q.Rejection})
 	if err != nil {
 		return err
 	}
@@ -126,6 +129,10 @@ func (b *Bench) approve(tx *state.Tx, q Question, a *Answer) error {
 		a.Verdict, a.Reason = call.Deny, fmt.Sprintf("Rejected by %s. Do not repeat the call.", answer.By)
 		if a.Rules = append([]string{call.RuleRejected}, a.Rules...); answer.Note != "" {
 			a.Reason += " Their note: " + answer.Note
+		}
+	case approvals.InHost:
+		for i := 0; i < len(a.Holds) && b.Policy.IsUnderTeam(); i++ {
+			a.Holds[i].Lift = "" // no rule of this machine's could
 		}
 	case approvals.Pending:
 		if needs := (approvals.Approval{Request: approvals.Request{Holds: a.Holds}}).Needs(); needs != "" {

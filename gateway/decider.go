@@ -49,6 +49,9 @@ type Question struct {
 	Rejection string `json:"rejection,omitzero"`
 	// Stops are those of the asking machine's own rules.
 	Stops []call.Finding `json:"stops,omitempty"`
+	// Hide names, by value, that machine's secrets which the call holds. The rules must
+	// see them, and nothing that is stored may.
+	Hide map[string]string `json:"hide,omitempty"`
 	// HostPrompts never leaves the machine: an agent's token cannot answer.
 	HostPrompts bool `json:"-"`
 	// Reporter is the name of the token that another machine has asked with.

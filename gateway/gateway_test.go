@@ -223,6 +223,14 @@ func TestNamesAreResolvedOnceTheyPass(t *testing.T) {
 	f.expect(fetch("http://inside.example"), call.Allow)
 }
 
+func TestANamesApprovalLiftsNoQuorumOnItsAddress(t *testing.T) {
+	f := fresh(t, "", `require_approval contains {"id": "two", "approvals": 2} if input.url.address == "10.0.0.7"`)
+	must(t, f.approve(fetch("http://db.internal"), approvals.Lasting{}))
+	if ruling := f.expect(fetch("http://db.internal"), call.RequireApproval); !slices.Contains(ruling.Rules, "two") {
+		t.Errorf("got %v", ruling.Rules)
+	}
+}
+
 func TestSessionState(t *testing.T) {
 	const rules = `label contains "seen" if input.url.port == 81
 		deny contains "tainted" if { input.url.port == 82; "seen" in input.labels }

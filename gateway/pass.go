@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"claw/audit"
 	"claw/gateway/state"
 	"claw/policies/call"
 )
@@ -44,6 +46,28 @@ func holdKeys(facts call.Facts, d call.Decision) (keys []string) {
 		keys = append(keys, state.Key(stop.Rule, string(action.Kind), action.Subject()))
 	}
 	return keys
+}
+
+// PassFromLog makes anew, from the log, the pass that another machine claims to have for
+// a call of a user's. It is nil unless that call has lately gone ahead.
+func PassFromLog(ctx context.Context, log audit.Reader, id, user string) (*Pass, error) {
+	pass, since := &Pass{ID: id}, time.Now().Add(-24*time.Hour)
+	for r, err := range audit.Latest(ctx, log, id, since) {
+		if err != nil || r.Time.Before(since) {
+			return nil, err
+		} else if !r.WentAhead() {
+			continue
+		}
+		pass.Answered = append(pass.Answered, holdKeys(r.Facts(), call.Decision{Findings: r.Findings})...)
+		if r.Call != nil && r.Call.User == user && r.State != nil {
+			pass.State = *r.State
+			pass.State.Labels = append(pass.State.Labels, r.Labels...)
+			return pass, nil
+		} else if r.Call != nil {
+			break
+		}
+	}
+	return nil, nil
 }
 
 // covers reports that the rules find no more than has been answered.

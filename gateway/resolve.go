@@ -51,10 +51,16 @@ func (g *Gateway) resolveNames(ctx context.Context, q *Question) error {
 		}
 	}
 	facts.Actions = append(facts.Actions, g.addresses(ctx, passed, dnsTimeout)...)
-	// A person has answered for the held names, so only a denial is news.
+	// A machine's own hold must not keep an address from a team's rules, so it waits in the queue.
+	heldLocally := slices.ContainsFunc(decision.Stops(), func(f call.Finding) bool { return f.Local && hasName(facts.Actions[f.Action]) })
+	q.HostPrompts = q.HostPrompts && !heldLocally
 	if more := g.addresses(ctx, held, dnsTimeout); len(more) > 0 {
 		preview.Facts.Actions = slices.Concat(facts.Actions, more)
-		if decision, err = g.Decider.Decide(ctx, preview); decision.Verdict == call.Deny {
+		var wider Answer
+		// A person has answered for the held names, so it takes more than another hold to be news.
+		if wider, err = g.Decider.Decide(ctx, preview); wider.Verdict == call.Deny || slices.ContainsFunc(wider.Stops(), func(f call.Finding) bool {
+			return !slices.Contains(decision.Rules, f.Rule) && (heldLocally || f.Quorum != call.Quorum{})
+		}) {
 			*facts = preview.Facts
 		}
 	}

@@ -32,6 +32,9 @@ func Tighten(team call.Decision, stops []call.Finding) call.Decision {
 	return team
 }
 
+// IsUnderTeam reports whether the policy only tightens a team's.
+func (e *Engine) IsUnderTeam() bool { return e.team != nil }
+
 // localLabel marks a machine's own labels, which the team's rules never see.
 const localLabel = "local:"
 
@@ -53,5 +56,9 @@ func (e *Engine) explainLayers(ctx context.Context, facts call.Facts, state call
 	for _, label := range local.Labels {
 		decision.Labels = append(decision.Labels, localLabel+label)
 	}
-	return Tighten(decision, local.Stops()), append(rules, fired...)
+	stops := local.Stops()
+	for i := range stops {
+		stops[i].Local = true
+	}
+	return Tighten(decision, stops), append(rules, fired...)
 }

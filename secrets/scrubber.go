@@ -282,6 +282,23 @@ func (s *Scrubber) Scrub(text string) string {
 	return replace(text, matches)
 }
 
+// FindJSON returns each known value in a JSON value, as it is spelt there, with its name.
+func (s *Scrubber) FindJSON(value jsontext.Value) (found map[string]string, err error) {
+	t := s.table.Load()
+	if len(t.byTag) == 0 && len(t.short) == 0 {
+		return nil, nil
+	}
+	found = map[string]string{}
+	_, err = call.Rewrite(value, func(text call.Text) string {
+		matches, _ := t.find(text.Value)
+		for _, m := range matches {
+			found[text.Value[m.start:m.end]] = m.name
+		}
+		return text.Value
+	})
+	return found, err
+}
+
 // HoldsMarker reports whether text holds the marker of a secret that is hidden.
 func (s *Scrubber) HoldsMarker(text string) bool {
 	for found := true; found; {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,6 +39,8 @@ func check(q gateway.Question) error {
 		return errors.New("it has too many actions")
 	case !team.FindingsFit(q.Stops, q.Facts) || slices.ContainsFunc(q.Stops, func(f call.Finding) bool { return f.Verdict == call.Allow }):
 		return errors.New("its stops are wrong")
+	case len(q.Hide) > 1000:
+		return errors.New("it holds too many secrets")
 	case q.Failure != "":
 		return nil
 	}
@@ -62,12 +65,20 @@ func (a API) teamDecide(r *http.Request, who state.Identity) (any, error) {
 	for i := range q.Stops {
 		q.Stops[i].Local = true
 	}
+	maps.DeleteFunc(q.Hide, func(value, _ string) bool {
+		return strings.Contains(who.Name, value) || strings.Contains(who.User, value)
+	})
 	var answer gateway.Answer
-	if err = g.KeepPolicy(r.Context()); err == nil {
+	if err = g.KeepPolicy(r.Context()); err == nil && q.Pass != nil {
+		q.Pass, err = gateway.PassFromLog(r.Context(), a.Live.Log.Store, q.ID, userOf(who))
+	}
+	if err == nil {
 		answer, err = g.Decider.Decide(r.Context(), q)
 	}
 	if err != nil {
-		a.Warn("%v", err)
+		if r.Context().Err() == nil {
+			a.Warn("%v", err)
+		}
 		return nil, errors.New("it cannot decide or record now; ask the user to tell whoever runs it")
 	}
 	answer.Reason = a.Live.Scrubber.Scrub(answer.Reason)

@@ -32,8 +32,8 @@ type Live struct {
 	Loading *slog.Logger
 
 	mu sync.Mutex
-	// stamp covers the configuration and the policy, and printed the fingerprints.
-	stamp, printed config.Stamp
+	// stamp covers the configuration and the policy, printed the fingerprints, and bundle the one in force.
+	stamp, printed, bundle config.Stamp
 	// app and gateway are the last good ones; broken is why a later load failed.
 	app     *App
 	gateway *gateway.Gateway
@@ -102,12 +102,14 @@ func (l *Live) reload() {
 	l.stamp = config.NewStamp(watched, config.IsPolicyFile)
 	a, err := New(l.Stores, l.File)
 	var g *gateway.Gateway
+	var bundle config.Stamp
 	if err == nil && a.Config.Storage != l.Storage {
 		err = fmt.Errorf("%s: %w", file, ErrRestart)
 	} else if err == nil {
 		l.stamp.Add(a.Config.Policies, config.IsPolicyFile)
 		if subscription, _ := a.Subscription(); subscription != nil { // loading reports an error
 			subscription.Refresh(context.Background())
+			bundle = config.NewStamp([]string{subscription.File}, nil)
 			l.stamp.Add([]string{subscription.File, a.Config.Path(a.Config.Bundle.Key)}, nil)
 		}
 		g, err = a.Gateway()
@@ -115,11 +117,15 @@ func (l *Live) reload() {
 	if a == nil || errors.Is(err, errNoBundle) {
 		l.stamp = nil // what it lacks may appear anywhere, and reading it again costs little
 	}
+	// The last good policy must not stand in for a team's newer one, or for the team's gateway.
+	if l.app != nil && err != nil && (l.bundle.Changed() || a != nil && (a.Config.Gateway != l.Storage.Gateway || a.Config.Database != l.Storage.Database)) {
+		l.gateway = nil
+	}
 	if l.broken != nil && err != nil && l.broken.Error() == err.Error() {
 		return
 	}
 	if l.broken, l.told = err, map[string]bool{}; err == nil {
-		l.app, l.gateway, l.learned, l.unlearned = a, g, new(sync.Once), ""
+		l.app, l.gateway, l.bundle, l.learned, l.unlearned = a, g, bundle, new(sync.Once), ""
 	}
 	if l.Loading != nil && err == nil {
 		l.Loading.Info("the policy is in force", "policy", a.Policy.Digest(), "revision", a.Revision)

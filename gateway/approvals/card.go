@@ -45,7 +45,7 @@ func (a Approval) Card() Card {
 	text := callText(a.Call.Args)
 	risky := make([]bool, len(text))
 	for _, hold := range a.Holds[:min(len(a.Holds), 100)] {
-		card.Grantable = card.Grantable || hold.Grantable
+		card.Grantable = card.Grantable || hold.Grantable && !a.hasQuorum()
 		card.Reasons, card.Lifts = appendNew(card.Reasons, hold.Reason), appendNew(card.Lifts, hold.Lift)
 		for _, needle := range []string{strings.TrimSuffix(hold.Source, "…"), hold.Subject, hold.Subject[strings.LastIndexByte(hold.Subject, '/')+1:]} {
 			if needle != "" && needle != a.Tool && mark(risky, text, needle) {

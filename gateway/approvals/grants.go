@@ -42,6 +42,9 @@ func scopeOf(session string) string {
 
 // grantAndNote makes the grants, and adds them to the answer's record.
 func grantAndNote(tx *state.Tx, a Approval, answer Answer, record *audit.Approval) ([]Grant, error) {
+	if a.hasQuorum() {
+		return nil, fmt.Errorf("request %s cannot be granted: its rule says who must answer each time; approve it once instead", a.ID)
+	}
 	var session string
 	if answer.Lasting.Session {
 		if session = a.session; a.Call.Session == "" {

@@ -76,6 +76,8 @@ func (a *Approval) hear(answer Answer, note string) error {
 			caller.Aliases = []string{a.Call.Requester.Sender}
 		}
 		switch {
+		case answer.By.Unnamed:
+			return fmt.Errorf("request %s needs a person, and your token names none; see oidc.user_claim", a.ID)
 		case samePerson(answer.By, caller):
 			return fmt.Errorf("request %s was made in your own name, so someone else must approve it", a.ID)
 		case slices.ContainsFunc(a.Approvers, func(earlier state.Identity) bool { return samePerson(answer.By, earlier) }):

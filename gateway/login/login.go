@@ -154,7 +154,7 @@ func (p *Provider) identify(claims map[string]any) (who state.Identity, err erro
 	if len(names) == 0 {
 		return who, errors.New("the token names nobody")
 	}
-	who = state.Identity{Name: names[0], User: names[0], Aliases: names[1:], Groups: texts(claims[cmp.Or(p.Settings.GroupsClaim, "groups")])}
+	who = state.Identity{Name: names[0], User: names[0], Aliases: names[1:], Unnamed: texts(claims[userClaim]) == nil, Groups: texts(claims[cmp.Or(p.Settings.GroupsClaim, "groups")])}
 	for role, groups := range p.Settings.Roles {
 		if slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(who.Groups, group) }) {
 			who.Roles = append(who.Roles, role)

@@ -160,7 +160,7 @@ func (p *Replay) see(ctx context.Context, found *audit.Found) error {
 
 // decideAgain keeps the stops of another machine's own rules, which are not at hand.
 func decideAgain(ctx context.Context, policy *policies.Engine, r *audit.Record, facts call.Facts, state call.State) call.Decision {
-	return policies.Tighten(policy.Decide(ctx, facts, state), slices.DeleteFunc(slices.Clone(r.Findings), func(f call.Finding) bool { return !f.Local }))
+	return policies.Tighten(policy.Decide(ctx, facts, state), slices.DeleteFunc(slices.Clone(r.Findings), func(f call.Finding) bool { return !f.Local || r.Reporter == "" }))
 }
 
 func isPartial(line []byte) bool {

@@ -160,7 +160,7 @@ func without(files []string, paths ...string) []string {
 
 func isCases(file string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonl"}, strings.ToLower(filepath.Ext(file))) &&
-		!policies.IsData(file) && filepath.Base(file) != "claw.yaml"
+		!policies.IsData(file) && !slices.Contains([]string{"claw.yaml", "compose.yaml"}, filepath.Base(file))
 }
 
 func newSuite(a *app.App, files []string) (suite Suite, err error) {

@@ -51,7 +51,7 @@ func (g *gate) only(role string, next func(http.ResponseWriter, *http.Request, s
 			api.Refuse(w, http.StatusUnauthorized, cmp.Or(err, errors.New("send Authorization: Bearer TOKEN, with one from: claw token create NAME --role "+role)).Error())
 		case !who.Has(role):
 			api.Refuse(w, http.StatusForbidden, fmt.Sprintf("this takes a token of the role %s, and yours has %s", role, cmp.Or(strings.Join(who.Roles, " and "), "none")))
-		case g.admits(w, who):
+		case g.admits(w, who.Name+map[bool]string{true: " outcomes"}[r.URL.Path == "/v1/team/record"]): // a call that ran must not lose its record
 			g.used()
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
@@ -110,17 +110,17 @@ func (g *gate) awaitRevocation(ctx context.Context, value string) {
 }
 
 // admits refuses a request beyond the token's rate. Ten seconds' worth may come at once.
-func (g *gate) admits(w http.ResponseWriter, who state.Identity) bool {
+func (g *gate) admits(w http.ResponseWriter, name string) bool {
 	a := g.live.Loaded()
 	if a == nil || a.Config.RateLimit == 0 {
 		return true
 	}
 	limit := rate.Limit(a.Config.RateLimit)
 	g.mu.Lock()
-	limiter := g.limiters[who.Name]
+	limiter := g.limiters[name]
 	if limiter == nil || limiter.Limit() != limit {
 		limiter = rate.NewLimiter(limit, int(min(math.Ceil(10*a.Config.RateLimit), math.MaxInt32)))
-		g.limiters[who.Name] = limiter
+		g.limiters[name] = limiter
 	}
 	g.mu.Unlock()
 	if limiter.Allow() {

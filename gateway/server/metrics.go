@@ -45,8 +45,15 @@ func newMetrics(live *app.Live) *metrics {
 		_, err := live.Gateway()
 		return map[bool]float64{true: 1}[err != nil || live.Problem() != ""]
 	})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "claw_database_problem", Help: "1 while the database does not answer."}, func() float64 {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		return map[bool]float64{true: 1}[live.DB.Exists() && live.DB.Ping(ctx) != nil]
+	})
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "claw_pending_requests", Help: "Requests that wait for a person, on all gateways."}, func() float64 {
-		n, err := live.Desk().Waiting(context.Background())
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		n, err := live.Desk().Waiting(ctx)
 		if err != nil {
 			return math.NaN()
 		}

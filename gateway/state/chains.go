@@ -24,7 +24,6 @@ type Chains struct {
 
 	writing sync.Mutex // guards the fields below
 	conn    *pgx.Conn
-	used    time.Time
 	number  int32
 	head    audit.Head
 }
@@ -67,23 +66,27 @@ func (c *Chains) commit(b *batch) {
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
-	if err := c.write(ctx, b.bodies); err != nil {
+	wasOpen := c.conn != nil
+	err := c.write(ctx, b.bodies)
+	if err != nil && wasOpen && c.conn.IsClosed() && ctx.Err() == nil { // the server may have restarted since the last batch
+		tried := c.head
+		if err = c.claim(ctx); err == nil && c.head != tried {
+			err = c.write(ctx, b.bodies)
+		}
+	}
+	if err != nil {
 		c.disconnect() // the batch may be there or not, so the head must be read again
 		b.err = fmt.Errorf("the audit log cannot be written: %w", c.DB.explain(err))
 	}
 }
 
 func (c *Chains) write(ctx context.Context, bodies [][]byte) error {
-	if c.conn != nil && time.Since(c.used) > time.Second && c.conn.Ping(ctx) != nil {
-		c.disconnect()
-	}
 	if c.conn == nil {
 		if err := c.claim(ctx); err != nil {
 			return err
 		}
 	}
-	c.used = time.Now()
-	now, first := c.used.Truncate(time.Microsecond), c.head.Seq
+	now, first := time.Now().Truncate(time.Microsecond), c.head.Seq
 	var calls, requests, sessions, lines []string
 	var line []byte
 	for _, body := range bodies {

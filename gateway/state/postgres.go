@@ -31,15 +31,13 @@ func (d *DB) postgresConfig(ctx context.Context) (*pgx.ConnConfig, error) {
 		return nil, errors.New("its URL is malformed, or names a file that cannot be read; write it as postgres://USER@HOST/NAME")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 3*time.Second)
-	for name, value := range map[string]string{
-		"application_name": "claw",
-		// A gateway that hangs must not keep its locks.
-		"idle_in_transaction_session_timeout": "10s",
-	} {
-		config.RuntimeParams[name] = cmp.Or(config.RuntimeParams[name], value)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "claw")
+	// A gateway that hangs must not keep its locks, a statement must see what a Lock waited for, and a
+	// record must be on disk when it is acknowledged. A pooler would refuse these as parameters.
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'; SET default_transaction_isolation = 'read committed';
+			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`).Close()
 	}
-	// A record must be on disk when it is acknowledged, and a statement must see what a Lock waited for.
-	config.RuntimeParams["synchronous_commit"], config.RuntimeParams["default_transaction_isolation"] = "on", "read committed"
 	return config, nil
 }
 

@@ -27,6 +27,8 @@ type Identity struct {
 	Aliases []string `json:"aliases,omitempty"`
 	Groups  []string `json:"groups,omitempty"`
 	Roles   []string `json:"roles,omitempty"`
+	// Unnamed is set when a provider has given only its own id, which no other name can be compared with.
+	Unnamed bool `json:"unnamed,omitzero"`
 }
 
 // Has reports whether it has a role.
@@ -41,8 +43,12 @@ type Token struct {
 	Created time.Time `json:"created"`
 }
 
-// TokenPrefix starts every token's value, and TokensTopic is signalled when one is revoked.
-const TokenPrefix, TokensTopic = "claw_", "tokens"
+const (
+	// TokenPrefix starts every token's value.
+	TokenPrefix = "claw_"
+	// TokensTopic is signalled when one is revoked.
+	TokensTopic = "tokens"
+)
 
 // JSON is a value for a column of text.
 func JSON(value any) string {

@@ -3,6 +3,7 @@ package team
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -116,7 +117,8 @@ func (c *Client) exchange(ctx context.Context, path string, body []byte, reply a
 		Error string `json:"error"`
 	}
 	_ = json.UnmarshalRead(text, &refusal) // a proxy's has none
-	return fmt.Errorf("it answered HTTP %d %s", response.StatusCode, refusal.Error)
+	return fmt.Errorf("it answered HTTP %d: %s", response.StatusCode,
+		cmp.Or(refusal.Error, "ask the user to check that gateway in claw.yaml has the right scheme and no path, and that it runs"))
 }
 
 // Relayed reports whether a team's log takes such an entry from another machine:

@@ -70,12 +70,14 @@ func (d *Decider) Decide(ctx context.Context, q gateway.Question) (answer gatewa
 	return answer, err
 }
 
-// ask sends no secret that this machine knows.
 func (d *Decider) ask(ctx context.Context, q gateway.Question) (gateway.Answer, error) {
 	q.Facts = gateway.BindScripts(q.Facts)
 	body, err := json.Marshal(q, Lenient)
 	if err == nil {
-		body, err = d.Scrubber.ScrubJSON(body)
+		q.Hide, err = d.Scrubber.FindJSON(body)
+	}
+	if len(q.Hide) > 0 {
+		body, err = json.Marshal(q, Lenient)
 	}
 	if err != nil {
 		return gateway.Answer{}, err

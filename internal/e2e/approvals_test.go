@@ -269,21 +269,3 @@ func TestNotifications(t *testing.T) {
 		t.Error(log)
 	}
 }
-
-// BenchmarkResume times how long after its answer a waiting caller has its verdict.
-func BenchmarkResume(b *testing.B) {
-	g := newMachine(b).serve()
-	var times []time.Duration
-	for b.Loop() {
-		id, resumed := approvalIn(b, g.request("agent", "POST /v1/decide", `{"tool": "x"}`)), make(chan string)
-		go func() { resumed <- g.request("agent", "POST /v1/decide", `{"tool": "x", "wait": "1m"}`) }()
-		time.Sleep(time.Duration(20+len(times)%25) * time.Millisecond)
-		began := time.Now()
-		g.request("approver", "POST /v1/approvals/"+id+"/approve", "")
-		contains(b, <-resumed, `"decision":"allow"`)
-		times = append(times, time.Since(began))
-	}
-	slices.Sort(times)
-	b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")
-	b.ReportMetric(times[len(times)-1].Seconds()*1000, "ms-max")
-}

@@ -11,7 +11,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -219,31 +218,5 @@ func TestLoggingInThroughAProvider(t *testing.T) {
 		if got := g.request(route[0], route[1], `{"tool": "x"}`); !strings.HasPrefix(got, want) {
 			t.Errorf("%v: %.300s", route, got)
 		}
-	}
-}
-
-// BenchmarkFleet sets recorded decisions beside pgbench's single-row inserts, on one server.
-func BenchmarkFleet(b *testing.B) {
-	const clients = 32
-	f := newFleet(b, 1, plain(b), "")
-	g, database := f.gateways[0], strings.Replace(f.url, "gateway", "admin", 1)
-	g.request("agent", "POST /v1/decide", `{"tool": "Bash", "cwd": "/w", "args": {"command": "git status"}}`)
-	if err := f.pg.Exec(database, "CREATE TABLE plain (id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, line TEXT)"); err != nil {
-		b.Fatal(err)
-	}
-	lines := strings.Split(strings.TrimSpace(g.claw("audit", "list", "--json")), "\n")
-	g.write(g.project+"/insert.sql", "INSERT INTO plain (line) VALUES ('"+strings.ReplaceAll(lines[len(lines)-1], ":", " ")+"');")
-	out, err := exec.Command(f.pg.Bin+"/pgbench", "-n", "-c", fmt.Sprint(clients), "-j", "2", "-T", "5", "-f", g.project+"/insert.sql", database).CombinedOutput()
-	_, rate, _ := strings.Cut(string(out), "tps = ")
-	var inserts float64
-	if _, malformed := fmt.Sscan(rate, &inserts); err != nil || malformed != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
-	for name, bodies := range map[string][]string{"one-command": {`{"tool": "Bash", "cwd": "/w", "args": {"command": "git status"}}`}, "real-commands": apiBodies(b)} {
-		b.Run(name, func(b *testing.B) {
-			rate := g.load(b, clients, func(i int) string { return bodies[i%len(bodies)] })
-			b.ReportMetric(inserts, "pgbench/s")
-			b.ReportMetric(rate/inserts, "x-pgbench")
-		})
 	}
 }

@@ -3,18 +3,13 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"claw/audit"
 	"claw/internal/testenv"
@@ -163,60 +158,4 @@ func TestBadInputDenies(t *testing.T) {
 	// A limit on the size of files stands in for a full disk.
 	out, code := m.run(good, "sh", "-c", "ulimit -f 1; "+bin+"/claw-hook codex")
 	contains(t, fmt.Sprint(out, code), `"permissionDecision":"deny"`, "free some disk space")
-}
-
-// BenchmarkHook times whole processes over the real commands, in turns with a Go
-// program that only reads stdin.
-func BenchmarkHook(b *testing.B) {
-	m := newMachine(b)
-	var payloads []string
-	for line := range bytes.Lines(testenv.Data(b, "agent-commands.jsonl")) {
-		var c struct{ Call call.Call }
-		if err := json.Unmarshal(line, &c); err != nil {
-			b.Fatal(err)
-		}
-		payloads = append(payloads, strings.Replace(m.payload(fmt.Sprint(c.Call.Args["command"])), m.project, c.Call.Cwd, 1))
-	}
-	large := m.payload("cat > a <<'E'\n" + strings.Repeat("some text\n", 10_000) + "E")
-	type contender struct {
-		name           string
-		payloads, argv []string
-	}
-	contenders := []contender{
-		{"warm", payloads, []string{"claw-hook", "claude-code"}},
-		{"warm-100KB", []string{large}, []string{"claw-hook", "claude-code"}},
-		{"cold", payloads, []string{"claw", "hook", "claude-code"}},
-	}
-	for _, line := range commandLines(*otherHooks) {
-		contenders = append(contenders, contender{filepath.Base(strings.Fields(line)[0]), payloads, strings.Fields(line)})
-	}
-	for _, c := range contenders {
-		b.Run(c.name, func(b *testing.B) {
-			var hook, floor []time.Duration
-			for i := 0; b.Loop(); i++ {
-				payload := c.payloads[i*37%len(c.payloads)]
-				hook, floor = append(hook, m.time(payload, c.argv...)), append(floor, m.time(payload, bin+"/readstdin"))
-			}
-			slices.Sort(hook)
-			slices.Sort(floor)
-			b.ReportMetric(hook[len(hook)/2].Seconds()*1000, "ms-median")
-			b.ReportMetric(hook[len(hook)*99/100].Seconds()*1000, "ms-p99")
-			b.ReportMetric(floor[len(floor)/2].Seconds()*1000, "ms-floor")
-			b.ReportMetric(hook[len(hook)/2].Seconds()/floor[len(floor)/2].Seconds(), "x-floor")
-		})
-	}
-}
-
-var otherHooks = flag.String("hooks", "", "other hooks for Claude Code to time, as command lines with ; between them")
-
-func commandLines(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ';' })
-}
-
-func (m *machine) time(stdin string, argv ...string) time.Duration {
-	began := time.Now()
-	if out, code := m.run(stdin, argv[0], argv[1:]...); code != 0 && (code != 2 || strings.HasPrefix(argv[0], "claw")) {
-		m.t.Fatal(out)
-	}
-	return time.Since(began)
 }

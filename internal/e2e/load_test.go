@@ -20,9 +20,10 @@ import (
 )
 
 type realCall struct {
-	Tool string          `json:"tool"`
-	Args json.RawMessage `json:"args"`
-	Cwd  string          `json:"cwd"`
+	Tool    string          `json:"tool"`
+	Args    json.RawMessage `json:"args"`
+	Cwd     string          `json:"cwd"`
+	Session string          `json:"session,omitempty"`
 }
 
 // realCommands are those of the public data, in a fixed order that mixes their sources.
@@ -46,12 +47,11 @@ func apiBodies(t testing.TB) (bodies []string) {
 	return bodies
 }
 
-// load makes b.N decisions, and returns how many a second. Its clients are bare,
+// load makes n decisions, and returns how many a second. Its clients are bare,
 // since they share the machine with the gateway.
-func (g *gateway) load(b *testing.B, clients int, body func(i int) string) float64 {
+func (g *gateway) load(b testing.TB, clients, n int, body func(i int) string) float64 {
 	var next atomic.Int64
 	var all sync.WaitGroup
-	b.ResetTimer()
 	began := time.Now()
 	for range clients {
 		all.Go(func() {
@@ -62,7 +62,7 @@ func (g *gateway) load(b *testing.B, clients int, body func(i int) string) float
 			}
 			defer conn.Close()
 			for reader, i := bufio.NewReader(conn), 0; ; {
-				if i = int(next.Add(1)); i > b.N {
+				if i = int(next.Add(1)); i > n {
 					return
 				}
 				text := body(i)
@@ -81,7 +81,5 @@ func (g *gateway) load(b *testing.B, clients int, body func(i int) string) float
 		})
 	}
 	all.Wait()
-	rate := float64(b.N) / time.Since(began).Seconds()
-	b.ReportMetric(rate, "decisions/s")
-	return rate
+	return float64(n) / time.Since(began).Seconds()
 }

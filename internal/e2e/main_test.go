@@ -180,8 +180,8 @@ func (m *machine) signal(pid int, signal syscall.Signal) {
 func (m *machine) awaitEnd(pid int) {
 	m.t.Helper()
 	testenv.Await(m.t, "the gateway to end", func() bool {
-		stat := m.read(fmt.Sprintf("/proc/%d/stat", pid))
-		return stat == "" || strings.Contains(stat, ") Z ")
+		status := m.read(fmt.Sprintf("/proc/%d/status", pid)) // its last thread closes its files
+		return status == "" || strings.Contains(status, "zombie") && strings.Contains(status, "Threads:\t1\n")
 	})
 }
 

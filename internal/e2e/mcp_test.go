@@ -3,11 +3,9 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -17,11 +15,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -223,43 +219,4 @@ func TestServerMovedBehindClaw(t *testing.T) {
 	a.claw("uninstall", "claude-code")
 	a.play(write("denied"))
 	a.expectFiles("ordinary denied held")
-}
-
-var otherProxies = flag.String("proxies", "", "other MCP proxies to time, as command lines with ; between them")
-
-// BenchmarkMCP times a call over stdio: directly, through claw, and through other proxies.
-func BenchmarkMCP(b *testing.B) {
-	proxies := append([]string{"", "claw mcp --"}, commandLines(*otherProxies)...)
-	for _, size := range []int{100, 10_000, 100_000, 1_000_000} {
-		for _, proxy := range proxies {
-			argv := append(strings.Fields(proxy), bin+"/echoserver")
-			b.Run(fmt.Sprintf("%dB/%s", size, filepath.Base(argv[0])), func(b *testing.B) {
-				cmd := newMachine(b).command(argv[0], argv[1:]...)
-				in, _ := cmd.StdinPipe()
-				pipe, _ := cmd.StdoutPipe()
-				out := bufio.NewReaderSize(pipe, 64<<10)
-				testenv.Start(b, cmd)
-				ask := func(id int, method, params string) time.Duration {
-					line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}`+"\n", id, method, params)
-					began := time.Now()
-					_, _ = in.Write(line)
-					if reply, err := out.ReadBytes('\n'); err != nil || len(reply) < len(params)/2 || bytes.Contains(reply[:min(len(reply), 200)], []byte("rror")) {
-						b.Skipf("refused: %.200s %v", reply, err)
-					}
-					return time.Since(began)
-				}
-				ask(1, "initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"b","version":"1"}}`)
-				_, _ = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
-				ask(2, "tools/list", "{}")
-				text := strings.Repeat(`Some plain words, as in a \"file\". `, size/36+1)
-				var times []time.Duration
-				for id := 3; b.Loop(); id++ {
-					times = append(times, ask(id, "tools/call", fmt.Sprintf(`{"name":"read_file","arguments":{"path":"notes.txt","text":"%d %s"}}`, id, text)))
-				}
-				slices.Sort(times)
-				b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")
-				b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "ms-p99")
-			})
-		}
-	}
 }

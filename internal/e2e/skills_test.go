@@ -16,7 +16,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -213,30 +212,5 @@ func TestSkillsAsPeopleWriteThem(t *testing.T) {
 	}
 	if loaded != 115 || loaded+bare != total {
 		t.Errorf("%d loaded and %d have no frontmatter, of %d", loaded, bare, total)
-	}
-}
-
-// BenchmarkSkill times a confined skill through claw mcp and claw call, each in turn with a bare run of it.
-func BenchmarkSkill(b *testing.B) {
-	m := newSkillMachine(b, "")
-	m.run("", "cp", "-r", filepath.Join(testenv.Root(), "examples/skills/skills/word-count"), m.home+"/.claw/skills")
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "b"}, nil).Connect(b.Context(), &mcp.CommandTransport{Command: m.command("claw", "mcp")}, nil)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer session.Close()
-	var bare, warm, cold []time.Duration
-	for b.Loop() {
-		bare = append(bare, m.time(`{"text": "a b"}`, "/usr/bin/python3", m.home+"/.claw/skills/word-count/main.py"))
-		began := time.Now()
-		if result, err := session.CallTool(b.Context(), &mcp.CallToolParams{Name: "word-count", Arguments: object{"text": "a b"}}); err != nil || result.IsError {
-			b.Fatal(show(result, err))
-		}
-		warm = append(warm, time.Since(began))
-		cold = append(cold, m.time("", "claw", "call", "word-count", "-p", "text=a b"))
-	}
-	for unit, times := range map[string][]time.Duration{"ms-bare": bare, "ms-mcp": warm, "ms-call": cold} {
-		slices.Sort(times)
-		b.ReportMetric(times[len(times)/2].Seconds()*1000, unit)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"claw/audit"
+	"claw/gateway/state"
 	"claw/internal/testenv"
 )
 
@@ -34,6 +35,7 @@ func TestALaptopUnderATeamsGateway(t *testing.T) {
 		deny contains "Not on a team." if input.command.program == "make"
 		deny contains "That link leads out." if input.file.name == "target"
 		waive contains "git.discard" if "dev" in input.groups
+		deny contains "The team sees it." if input.command.operands == ["a value of the laptop's", "more"]
 		allow if "trusted" in input.labels`)
 	out, _ := server.run("", "claw", "serve", "--listen=:0")
 	contains(t, out, "plain HTTP is served on loopback only")
@@ -69,8 +71,13 @@ func TestALaptopUnderATeamsGateway(t *testing.T) {
 	testenv.Await(t, "the request", func() bool { return strings.Contains(server.claw("approvals", "list"), ".env.local") })
 	server.claw("approvals", "grant", "--last", "--for", "1ms")
 	contains(t, <-result+laptop.exec("true")+laptop.exec("true")+laptop.exec("true"), " ran", "Enough.")
+	contains(t, laptop.hook("true")+fmt.Sprint(laptop.run(laptop.payload("echo \"a value of the laptop's\" more"), "claw", "hook", "claude-code")), "The team sees it.")
+	forged := fmt.Sprintf(`{"id": "0123456789abcdef", "basis": %q, "pass": {"answered": [%q]}, "facts": {"call": {"tool": "x"}, "actions": [{"action": "call"}]}}`,
+		state.Key(`{"trusted_hosts":["10.0.0.7"]}`), state.Key("claw.default", "call", ""))
+	laptop.write(laptop.project+"/forged", forged)
+	contains(t, laptop.sh("curl -s --cacert "+server.project+"/cert.pem -H \"Authorization: Bearer $(cat ~/.claw/gateway.token)\" -d @forged https://"+address+"/v1/team/decide"), `"decision":"require_approval"`)
 	log := server.claw("audit", "list", "--json", "--limit=0")
-	if contains(t, log+server.claw("policy", "replay"), `"user":"ann"`, `"event":"outcome"`, `"reporter":"anns-laptop"`, "no verdict changes"); strings.Contains(log, "of the laptop") {
+	if contains(t, log+server.claw("policy", "replay"), `"user":"ann"`, `"event":"outcome"`, `"reporter":"anns-laptop"`, "[claw:secret:KEY]", "no verdict changes"); strings.Contains(log, "of the laptop") {
 		t.Error("a secret left the laptop")
 	}
 	out, _ = laptop.run("", "claw", "approvals", "list")
@@ -138,6 +145,10 @@ func TestBundles(t *testing.T) {
 	}
 	publish("second")
 	testenv.Await(t, "the second bundle", func() bool { return strings.Contains(m.hook("ninja"), "Not on a team.") })
+	m.write(m.home+"/.claw/policies/b.rego", "broken")
+	build("meson", "bundle.tar.gz")
+	testenv.Await(t, "a denial in place of the old bundle", func() bool { return strings.Contains(m.hook("meson"), `"deny"`) })
+	m.write(m.home+"/.claw/policies/b.rego", "package claw")
 	site.Close()
 	m.claw("stop")
 	contains(t, m.exec("true")+m.claw("audit", "list")+m.claw("policy", "replay"), " 0\n", `revision is "v2"`, "LOOSER")

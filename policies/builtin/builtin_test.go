@@ -12,8 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/open-policy-agent/opa/v1/ast"
-	"github.com/open-policy-agent/opa/v1/rego"
 
 	"claw/gateway/app"
 	"claw/gateway/config"
@@ -162,45 +160,6 @@ func TestGeneratedPages(t *testing.T) {
 		if got, _ := os.ReadFile(file); string(got) != want {
 			t.Errorf("docs/%s is stale; run: go test ./policies/builtin -update", name)
 		}
-	}
-}
-
-// BenchmarkVerdict times text to verdict over the real commands.
-func BenchmarkVerdict(b *testing.B) {
-	cases := casesIn(b, "commands", testenv.Data(b, "agent-commands.jsonl"))
-	for _, added := range []int{0, 1000} {
-		b.Run(fmt.Sprintf("rules=+%d", added), func(b *testing.B) {
-			rules := "package claw\n"
-			for i := range added / 2 {
-				rules += fmt.Sprintf("deny contains \"p%d\" if { input.action == \"run\"; input.command.program == \"program%[1]d\" }\n", i)
-				rules += fmt.Sprintf("deny contains \"h%d\" if { input.action == \"connect\"; endswith(input.url.host, \".host%[1]d.example\") }\n", i)
-			}
-			file := filepath.Join(b.TempDir(), "added.rego")
-			must(b, os.WriteFile(file, []byte(rules), 0o600))
-			trial, judged, actions := trial(b, file), 0, 0
-			for b.Loop() {
-				for _, c := range cases {
-					facts, err := trial.Finder.Find(c.Call, trial.Declare(c.Call))
-					must(b, err)
-					trial.Engine.Decide(b.Context(), facts, call.State{})
-					judged, actions = judged+1, actions+len(facts.Actions)
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(judged), "ns/command")
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(actions), "ns/action")
-		})
-	}
-}
-
-// BenchmarkBareOPA is the yardstick: one prepared evaluation of a one-rule policy.
-func BenchmarkBareOPA(b *testing.B) {
-	query, err := rego.New(rego.Query("data.p.deny"), rego.Module("p.rego", `package p
-		deny contains "no" if input.program == "rm"`)).PrepareForEval(b.Context())
-	must(b, err)
-	input := rego.EvalParsedInput(ast.MustParseTerm(`{"program": "ls"}`).Value)
-	for b.Loop() {
-		_, err := query.Eval(b.Context(), input)
-		must(b, err)
 	}
 }
 

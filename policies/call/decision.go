@@ -54,7 +54,7 @@ type Finding struct {
 	// OnceOnly is set by a rule marked grantable: false.
 	OnceOnly bool `json:"once_only,omitzero"`
 	Quorum
-	// Local is set when the rule is that of a machine which asked a team's gateway.
+	// Local is set when the rule is a machine's own, under a team's policy.
 	Local bool `json:"local,omitzero"`
 }
 

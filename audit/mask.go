@@ -39,8 +39,6 @@ type Masker struct {
 }
 
 var (
-	// agentKeys hold objects whose keys the agent chooses.
-	agentKeys = []string{"args", "flags", "env"}
 	// ownKeys hold claw's own words and numbers, which readers depend on.
 	ownKeys = setOf("event call_id decision rule rules policy action via place purpose claw scope kind input code effects " +
 		"port time expires status id grants duration_ms location secrets verb config chain seq hash mode vouched")
@@ -154,7 +152,7 @@ func namesNext(text call.Text, agents bool) bool {
 
 // agentPart returns the keys that the agent chose, if text lies under any.
 func agentPart(text call.Text) (keys []string, ok bool) {
-	at := slices.IndexFunc(text.Keys, func(key string) bool { return slices.Contains(agentKeys, key) })
+	at := slices.IndexFunc(text.Keys, func(key string) bool { return key == "args" || key == "flags" || key == "env" })
 	return text.Keys[at+1:], at >= 0
 }
 

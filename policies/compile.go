@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,20 +43,26 @@ type module struct {
 }
 
 func parse(sources []source) ([]module, error) {
-	modules := make([]module, len(sources))
+	modules, failures := make([]module, len(sources)), make([]error, len(sources))
+	var parsing sync.WaitGroup
 	for i, src := range sources {
-		parsed, err := ast.ParseModuleWithOpts(src.File, src.Text, ast.ParserOptions{Capabilities: capabilities()})
-		if err != nil {
-			return nil, regoError(src.File, err)
-		}
-		if src.Builtin {
-			parsed.Package.Path[1] = ast.StringTerm(builtinPackage)
-		} else if parsed.Package.Path[1].Equal(ast.StringTerm(builtinPackage)) {
-			return nil, errorAt(parsed.Package.Location, "package %s is claw's own; use package claw", builtinPackage)
-		}
-		modules[i] = module{src, parsed}
+		parsing.Go(func() { modules[i], failures[i] = parseOne(src) })
 	}
-	return modules, nil
+	parsing.Wait()
+	return modules, cmp.Or(failures...)
+}
+
+func parseOne(src source) (module, error) {
+	parsed, err := ast.ParseModuleWithOpts(src.File, src.Text, ast.ParserOptions{Capabilities: capabilities()})
+	if err != nil {
+		return module{}, regoError(src.File, err)
+	}
+	if src.Builtin {
+		parsed.Package.Path[1] = ast.StringTerm(builtinPackage)
+	} else if parsed.Package.Path[1].Equal(ast.StringTerm(builtinPackage)) {
+		return module{}, errorAt(parsed.Package.Location, "package %s is claw's own; use package claw", builtinPackage)
+	}
+	return module{src, parsed}, nil
 }
 
 // isLayer reports whether the module's rules give verdicts.
@@ -67,6 +74,18 @@ func newCompiler() *ast.Compiler {
 	schemas := ast.NewSchemaSet()
 	schemas.Put(ast.SchemaRootRef, InputSchema())
 	return ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schemas)
+}
+
+// compilerFor spares the built-in pack, when it stands alone, the stages that only look
+// for mistakes. It is embedded, and goes through them in every test with a user's rule.
+func compilerFor(modules []source) *ast.Compiler {
+	if slices.ContainsFunc(modules, func(m source) bool { return !m.Builtin }) {
+		return newCompiler()
+	}
+	return ast.NewCompiler().WithCapabilities(capabilities()).WithSkipStages(
+		ast.StageCheckTypes, ast.StageCheckRecursion, ast.StageCheckRuleConflicts, ast.StageCheckUndefinedFuncs, ast.StageCheckKeywordOverrides,
+		ast.StageCheckVoidCalls, ast.StageBuildComprehensionIndices, // its comprehensions only word a message
+	)
 }
 
 func byFile(modules []module) map[string]*ast.Module {

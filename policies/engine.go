@@ -49,7 +49,7 @@ func LoadRego(text string) (*Engine, error) {
 }
 
 func (s *sources) load() (_ *Engine, err error) {
-	e := &Engine{sources: s, compiler: newCompiler(), store: s.store()}
+	e := &Engine{sources: s, compiler: compilerFor(s.Modules), store: s.store()}
 	if e.text, err = s.text(); err != nil {
 		return nil, err
 	}

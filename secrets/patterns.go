@@ -84,15 +84,16 @@ func Suspects(text string) [][2]int {
 		return at + 1
 	}
 	lower := lowerASCII(text)
+	present := pairsIn(lower)
 	for _, p := range patterns {
-		each(lower, p.triggers, func(at int) int {
+		each(lower, present, p.triggers, func(at int) int {
 			if at > 0 && isAlphanumeric(text[at-1]) && text[at] != ':' {
 				return at + 1
 			}
 			return try(p.regexp(), at)
 		})
 	}
-	each(lower, nameTriggers, func(at int) int {
+	each(lower, present, nameTriggers, func(at int) int {
 		start, end := nameAround(text, at)
 		switch name := text[start:end]; {
 		case end == len(text) || !IsSecretName(name):
@@ -105,10 +106,23 @@ func Suspects(text string) [][2]int {
 	return spans
 }
 
+// pairs say which two bytes may stand side by side in a text. That rules out most triggers without a search.
+type pairs [128]uint64
+
+func pairsIn(text string) *pairs {
+	var p pairs
+	for i := 1; i < len(text); i++ {
+		p[text[i-1]%128] |= 1 << (text[i] % 64)
+	}
+	return &p
+}
+
+func (p *pairs) has(text string) bool { return p[text[0]%128]>>(text[1]%64)&1 != 0 }
+
 // each calls visit at each trigger in text, and goes on from where it says.
-func each(text string, triggers []string, visit func(at int) (next int)) {
+func each(text string, present *pairs, triggers []string, visit func(at int) (next int)) {
 	for _, trigger := range triggers {
-		for at := 0; at < len(text); {
+		for at := 0; at < len(text) && present.has(trigger) && present.has(trigger[len(trigger)-2:]); {
 			found := strings.Index(text[at:], trigger)
 			if found < 0 {
 				break

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -128,6 +130,7 @@ func (a *App) Trial(more ...string) (*policies.Trial, error) {
 
 // Gateway compiles the policy and builds the pipeline. It sets Policy and InForce.
 func (a *App) Gateway() (g *gateway.Gateway, err error) {
+	go warmUp()
 	g = &gateway.Gateway{
 		Resolver: net.DefaultResolver, Log: a.Log, Keeper: a.Keeper, Secrets: map[string]secrets.Ref{}, Passes: a.Home.Passes(), Expire: time.Duration(a.Config.Approvals.Expire),
 		KeepPolicy: untilDone(func(ctx context.Context) error { return a.keepPolicy(ctx, false) }),
@@ -164,3 +167,11 @@ func (a *App) joinTeam(g *gateway.Gateway) (err error) {
 	a.InForce, g.Decider, g.Finder = a.Config, decider, decider.Finder.Load
 	return err
 }
+
+// warmUp builds, on another core while the policy compiles, the tables that any first call needs.
+var warmUp = sync.OnceFunc(func() {
+	facts, _ := new(actions.Finder).Find(call.Call{Tool: "Bash", Args: call.Args{"command": "git status"}}, actions.Declaration{})
+	masker := audit.Masker{Scrub: strings.Clone, Suspects: secrets.Suspects, IsSecretName: secrets.IsSecretName}
+	_, _ = masker.Mask(gateway.Answer{}.Entry("", facts))
+	_, _ = audit.NewKey(strings.Repeat("-", 32))
+})

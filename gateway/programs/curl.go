@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"claw/gateway/config"
 	"claw/policies/actions/address"
@@ -16,13 +17,15 @@ import (
 // The options that curl may have beside a secret. Any other could send it
 // elsewhere, as a proxy or a redirect does, or write it to a file.
 var (
-	curlSwitches = regexp.MustCompile(`^(-[sSfiIGg#N]+|--(silent|show-error|fail|fail-with-body|include|head|get|globoff|compressed|no-progress-meter|no-buffer))$`)
-	curlValued   = strings.Fields("-X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file " +
+	curlSwitches = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(-[sSfiIGg#N]+|--(silent|show-error|fail|fail-with-body|include|head|get|globoff|compressed|no-progress-meter|no-buffer))$`)
+	})
+	curlValued = strings.Fields("-X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file " +
 		"-m --max-time --connect-timeout --retry -A --user-agent")
 	// curlCarriers map the options that may hold a secret to their names in a configuration file.
 	//nolint:gosec // only names
 	curlCarriers = map[string]string{"-H": "header", "--header": "header", "-u": "user", "--user": "user", "--oauth2-bearer": "oauth2-bearer"}
-	placeholder  = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
+	placeholder  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`) })
 )
 
 // A curlCall names secrets that are bound to hosts, as $NAME.
@@ -35,7 +38,7 @@ type curlCall struct {
 
 // forHosts lists the secrets that text names, and that are bound to hosts.
 func (b Bindings) forHosts(text string) (names []string) {
-	for _, found := range placeholder.FindAllStringSubmatch(text, -1) {
+	for _, found := range placeholder().FindAllStringSubmatch(text, -1) {
 		if name := found[1] + found[2]; len(b.Config.Secrets[name].Hosts) > 0 && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -61,7 +64,7 @@ func (b Bindings) readCurl(path string, args []string) (*curlCall, error) {
 			continue
 		case hasValue && takesSafely(arg, args[i+1]):
 			i++
-		case strings.HasPrefix(arg, "-") && arg != "--url" && !curlSwitches.MatchString(arg):
+		case strings.HasPrefix(arg, "-") && arg != "--url" && !curlSwitches().MatchString(arg):
 			return nil, fmt.Errorf("curl's option %s could send %s elsewhere; leave it out, write each value as a word of its own, and save output with >", call.Clip(arg), c.secrets[0])
 		case !strings.HasPrefix(arg, "-"):
 			if err := b.checkTarget(arg, c.secrets); err != nil {
@@ -102,7 +105,7 @@ func (c *curlCall) attach(cmd *exec.Cmd, values map[string]string) error {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ", "\r", " ")
 	var text string
 	for _, carrier := range c.carriers {
-		text += carrier[0] + ` = "` + quote.Replace(placeholder.ReplaceAllStringFunc(carrier[1], func(found string) string {
+		text += carrier[0] + ` = "` + quote.Replace(placeholder().ReplaceAllStringFunc(carrier[1], func(found string) string {
 			if name := strings.Trim(found, "${}"); slices.Contains(c.secrets, name) {
 				return values[name]
 			}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -68,8 +69,8 @@ type Text struct {
 func Rewrite(value jsontext.Value, change func(Text) string) (jsontext.Value, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var out []byte
-	var keys []string
-	copied := 0
+	keys := make([]string, 0, 8)
+	copied, whole := 0, string(value) // a text with no escapes is a part of it, and needs no copy of its own
 	for {
 		start := int(dec.InputOffset())
 		token, err := dec.ReadToken()
@@ -86,15 +87,21 @@ func Rewrite(value jsontext.Value, change func(Text) string) (jsontext.Value, er
 		case '}':
 			keys = keys[:len(keys)-1]
 		case '"', '0':
-			text := Text{Value: token.String(), Keys: keys}
+			end := int(dec.InputOffset())
+			for strings.IndexByte(" \t\r\n,:", value[start]) >= 0 {
+				start++
+			}
+			text := Text{Value: strings.Trim(whole[start:end], `"`), Keys: keys}
+			if strings.IndexByte(whole[start:end], '\\') >= 0 || !utf8.ValidString(text.Value) {
+				text.Value = token.String()
+			}
 			if kind, n := dec.StackIndex(dec.StackDepth()); kind == '{' && n%2 == 1 {
 				keys[len(keys)-1] = text.Value
 				text.Keys, text.IsKey = keys[:len(keys)-1], true
 			}
 			if changed := change(text); changed != text.Value {
-				start += bytes.IndexAny(value[start:], `"-0123456789`)
 				out, _ = jsontext.AppendQuote(append(out, value[copied:start]...), changed) // invalid UTF-8 becomes U+FFFD
-				copied = int(dec.InputOffset())
+				copied = end
 			}
 		}
 	}

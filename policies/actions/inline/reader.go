@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"claw/policies/actions/unknown"
 	"claw/policies/call"
@@ -310,14 +311,14 @@ func (r *reader) arguments(c invocation, closer string) invocation {
 }
 
 // placeholders are {x} in Python, ${x} in JavaScript, #{x} in Ruby, and $x in Perl and PHP.
-var placeholders = regexp.MustCompile(`\$ENV\{\w+\}|[$#]?\{[^{}\n]{1,200}\}|\$\w+`)
+var placeholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$ENV\{\w+\}|[$#]?\{[^{}\n]{1,200}\}|\$\w+`) })
 
 func (r *reader) interpolate(t token) string {
 	if !t.interpolates || len(t.text) > maxValue {
 		return t.text
 	}
 	size := 0
-	return placeholders.ReplaceAllStringFunc(t.text, func(code string) string {
+	return placeholders().ReplaceAllStringFunc(t.text, func(code string) string {
 		if sigil := r.Concat == "."; code[0] == '{' && !r.Triple || code[0] == '$' && code[1] != '{' && !sigil {
 			return code
 		} else if strings.HasSuffix(code, "}") && !strings.HasPrefix(code, "$ENV") {

@@ -168,8 +168,11 @@ func openKeyring(request keyringRequest) (keyring.Keyring, error) {
 		config.AllowedBackends = []keyring.BackendType{keyring.FileBackend}
 	}
 	ring, err := keyring.Open(config)
-	if err != nil {
-		return nil, errors.New("no OS keyring is available (Linux needs a Secret Service on the session bus, macOS a build with cgo); " +
+	if err != nil && LacksKeychain {
+		return nil, errors.New("this claw was built without cgo, and so without the Keychain; " +
+			"build it here with go install ./cmd/..., or set keyring.password_file in claw.yaml to use encrypted files")
+	} else if err != nil {
+		return nil, errors.New("no OS keyring is available (Linux needs a Secret Service on the session bus); " +
 			"start one, or set keyring.password_file in claw.yaml to use encrypted files")
 	} else if request.Password == "" {
 		return ring, nil

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"syscall"
 	"time"
 
 	"claw/gateway/wire"
@@ -33,7 +32,7 @@ func (h hook) start(lock *os.File) error {
 		return err
 	}
 	_, err = h.spawn([]string{"serve", "--for-hooks"}, nil, os.ProcAttr{
-		Dir: "/", Files: []*os.File{null, null, null, lock}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Files: []*os.File{null, null, null, lock}, Sys: wire.Detached(),
 	})
 	return err
 }

@@ -108,6 +108,8 @@ func (c *cli) root() *cobra.Command {
 		c.installCommand(true), c.installCommand(false), c.doctorCommand(), c.hookCommand(), c.serveCommand(), c.stopCommand(),
 		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand(), c.consoleCommand(), c.databaseCommand())
 	root.Long = root.Short + ".\n\nExit codes: 0 done, 1 failed, 2 usage or configuration, 3 denied, 4 waiting for approval."
+	root.Version = version()
+	root.AddCommand(manualCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())

@@ -43,10 +43,8 @@ func (c *cli) tokenCommand() *cobra.Command {
 		Use: "revoke NAME", Short: "End a token", Args: operands(1, 1),
 		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			err := changeToken(cmd, stores, "Revoked", args[0], func(tx *state.Tx) error { return tx.RevokeToken(args[0]) })
-			if err == nil && stores.DB.Shared() {
-				time.Sleep(server.TokenMemory)
-			}
 			if err == nil {
+				time.Sleep(server.TokenMemory)
 				c.report(map[string]string{"revoked": args[0]}, "revoked %s", args[0])
 			}
 			return err

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"claw/gateway/skills"
 	"claw/gateway/state"
 	"claw/gateway/team"
+	"claw/gateway/wire"
 	"claw/policies"
 	"claw/policies/actions"
 	"claw/policies/call"
@@ -130,6 +132,9 @@ func (a *App) Trial(more ...string) (*policies.Trial, error) {
 
 // Gateway compiles the policy and builds the pipeline. It sets Policy and InForce.
 func (a *App) Gateway() (g *gateway.Gateway, err error) {
+	if runtime.GOOS == "windows" {
+		return nil, wire.ErrWindows
+	}
 	go warmUp()
 	g = &gateway.Gateway{
 		Resolver: net.DefaultResolver, Log: a.Log, Keeper: a.Keeper, Secrets: map[string]secrets.Ref{}, Passes: a.Home.Passes(), Expire: time.Duration(a.Config.Approvals.Expire),

@@ -85,20 +85,11 @@ func Stop(address wire.Gateway) (pid int, err error) {
 		case running > 0 && pid > 0 && running != pid:
 			return pid, nil // a hook has started the next
 		case running > 0 && (pid == 0 || time.Since(began) > patience):
-			pid, _, signal = running, syscall.Kill(running, signal), syscall.SIGKILL
+			if process, err := os.FindProcess(running); err == nil {
+				_ = errors.Join(process.Signal(signal), process.Release()) // it may just have ended
+			}
+			pid, signal = running, syscall.SIGKILL
 		}
 	}
 	return 0, fmt.Errorf("the gateway did not end; kill the process that holds %s", address.LockFile())
-}
-
-// inheritedLock is the lock that claw-hook passes to a gateway that it starts,
-// or nil if there is none.
-func inheritedLock(address wire.Gateway) *os.File {
-	const fd = 3
-	var open, named syscall.Stat_t
-	if syscall.Fstat(fd, &open) != nil || syscall.Stat(address.LockFile(), &named) != nil || open.Dev != named.Dev || open.Ino != named.Ino {
-		return nil
-	}
-	syscall.CloseOnExec(fd)
-	return os.NewFile(fd, address.LockFile())
 }

@@ -20,7 +20,7 @@ import (
 	"claw/gateway/state"
 )
 
-// TokenMemory is how long a gateway on a shared database believes a token without asking again.
+// TokenMemory is how long a gateway believes a token without asking again. claw token revoke waits that out.
 const TokenMemory = 100 * time.Millisecond
 
 // A gate checks tokens, and limits each one's rate.
@@ -82,7 +82,7 @@ func (g *gate) holder(ctx context.Context, value string) (state.Identity, error)
 		return who, nil
 	}
 	who, err := g.lookUp(ctx, value)
-	if who.Name != "" && g.live.DB.Shared() {
+	if who.Name != "" {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		known[value] = who

@@ -10,10 +10,11 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"claw/audit"
@@ -158,8 +159,8 @@ func (s *Server) record(event, reason string) {
 }
 
 func listen(address wire.Gateway) (listener *net.UnixListener, err error) {
-	_ = os.Remove(address.Socket())          // one that a killed gateway left; the lock is ours
-	defer syscall.Umask(syscall.Umask(0o77)) // a socket takes its mode from the umask
+	_ = os.Remove(address.Socket()) // one that a killed gateway left; the lock is ours
+	defer privately()()             // a socket takes its mode from the umask
 	err = address.AtSocket(func(name string) error {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: name})
 		return err
@@ -180,7 +181,7 @@ func (s *Server) watch(ctx context.Context, socket string) {
 	ticker := time.NewTicker(min(s.Idle, 2*time.Second))
 	defer ticker.Stop()
 	s.touch()
-	for {
+	for freedAfter := int64(0); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -190,6 +191,10 @@ func (s *Server) watch(ctx context.Context, socket string) {
 			s.stop(errOrphaned)
 		} else if s.ForHooks && time.Since(time.Unix(0, s.lastCall.Load())) > s.Idle {
 			s.stop(errors.New("it was idle"))
+		} else if last := s.lastCall.Load(); last != freedAfter && time.Since(time.Unix(0, last)) > 15*time.Second {
+			freedAfter = last
+			runtime.GC() // pools empty only at a second collection
+			debug.FreeOSMemory()
 		}
 	}
 }

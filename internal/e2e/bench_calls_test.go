@@ -17,6 +17,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	clawgateway "claw/gateway"
 	"claw/gateway/app"
 	"claw/gateway/config"
 	"claw/internal/testenv"
@@ -66,6 +68,9 @@ func BenchmarkHook(b *testing.B) {
 	}
 	own := len(all)
 	for _, argv := range commandLines(*peerHooks) {
+		if out, _ := newMachine(b).run(claude(0), argv[0], argv[1:]...); strings.Contains(out, "parse") { // it would be timed refusing
+			b.Fatalf("%v cannot read the payload: %s", argv, out)
+		}
 		var peer contender
 		all = append(all, contender{filepath.Base(argv[0]), func(i int) time.Duration {
 			if i%20 == 0 { // one peer slows down as its log grows, so each gets its best case
@@ -234,7 +239,7 @@ func BenchmarkMemory(b *testing.B) {
 	}
 	goal("at the end, times that after a fifth", sizes[4]/sizes[0], "<=", 1.1)
 	time.Sleep(20 * time.Second)
-	show("idle again")
+	goal("idle again, in MB", show("idle again"), "<=", 50)
 }
 
 func BenchmarkFleet(b *testing.B) {
@@ -247,7 +252,28 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	record := strings.TrimSpace(g.claw("audit", "list", "--json", "--limit=1"))
 	g.write(g.project+"/insert.sql", "INSERT INTO plain (line) VALUES ('"+strings.ReplaceAll(record, ":", " ")+"');")
-	var rates [3][]float64
+	b.Setenv("DATABASE_URL", f.url)
+	defer debug.SetGCPercent(debug.SetGCPercent(300)) // as claw does
+	stores, _ := app.OpenStores(config.Home(g.home+"/.claw"), "", b.Logf)
+	defer stores.Close()
+	live := &app.Live{Stores: stores}
+	inProcess := func(n int, calls []call.Call) float64 {
+		var all sync.WaitGroup
+		return float64(n) / timed(func() {
+			for client := range clients {
+				all.Go(func() {
+					for i := client; i < n; i += clients {
+						if pipeline, err := live.Gateway(); err != nil || pipeline.Judge(b.Context(), clawgateway.Request{Call: calls[i%len(calls)]}).Err != nil {
+							b.Error("a call failed", err)
+						}
+					}
+				})
+			}
+			all.Wait()
+		}).Seconds()
+	}
+	simpleCall, calls := []call.Call{{Tool: "Bash", Cwd: "/w", Args: call.Args{"command": "git status"}}}, asCalls(realCommands(b))
+	var rates [5][]float64
 	for range 5 {
 		out, err := exec.Command(f.pg.Bin+"/pgbench", "-n", "-c", fmt.Sprint(clients), "-j", "2", "-T", "3", "-f", g.project+"/insert.sql", database).CombinedOutput()
 		_, rate, _ := strings.Cut(string(out), "tps = ")
@@ -255,17 +281,20 @@ func BenchmarkFleet(b *testing.B) {
 		if _, malformed := fmt.Sscan(rate, &inserts); err != nil || malformed != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
-		for i, rate := range []float64{inserts, g.load(b, clients, 25_000, func(int) string { return simple }), g.load(b, clients, 10_000, func(i int) string { return bodies[i%len(bodies)] })} {
+		for i, rate := range []float64{
+			inserts, inProcess(25_000, simpleCall), g.load(b, clients, 25_000, func(int) string { return simple }),
+			inProcess(10_000, calls), g.load(b, clients, 10_000, func(i int) string { return bodies[i%len(bodies)] }),
+		} {
 			rates[i] = append(rates[i], rate)
 		}
 	}
 	fmt.Println("\nPostgreSQL with 32 clients: the median of 5 turns, a second")
-	for i, name := range []string{"pgbench's inserts of one record's bytes", "decisions on git status, over HTTP", "decisions on real commands, over HTTP"} {
+	for i, name := range []string{"pgbench's inserts of one record's bytes", "git status, in process", "git status, over HTTP", "real commands, in process", "real commands, over HTTP"} {
 		slices.Sort(rates[i])
-		fmt.Printf("  %-44s %10.0f\n", name, rates[i][2])
+		if fmt.Printf("  %-44s %10.0f\n", name, rates[i][2]); i > 0 {
+			goal("of pgbench's rate", rates[i][2]/rates[0][2], ">=", 0.5)
+		}
 	}
-	goal("of pgbench's rate, git status", rates[1][2]/rates[0][2], ">=", 0.5)
-	goal("of pgbench's rate, real commands", rates[2][2]/rates[0][2], ">=", 0.5)
 	size, _ := exec.Command(f.pg.Bin+"/psql", database, "-Atc", "SELECT pg_total_relation_size('audit') / count(*), sum(length(line)) / count(*) FROM audit").Output()
 	fmt.Printf("  bytes a record, stored|as text: %s", size)
 
@@ -275,12 +304,17 @@ func BenchmarkFleet(b *testing.B) {
 	race("A laptop under that gateway, on loopback", 600, laptop.process("claw-hook, warm", payloads("claude-code", realCommands(b)), "claw-hook", "claude-code"))
 }
 
-func BenchmarkVerdict(b *testing.B) {
-	var calls []call.Call
-	for _, c := range realCommands(b) {
-		args, _ := call.DecodeValue(jsontext.NewDecoder(bytes.NewReader(c.Args)))
-		calls = append(calls, call.Call{Tool: c.Tool, Cwd: c.Cwd, Home: "/home/dev", Args: call.Args(args.(map[string]any))}) //nolint:forcetypeassert // the data's
+func asCalls(commands []realCall) (calls []call.Call) {
+	for _, c := range commands {
+		one := call.Call{Tool: c.Tool, Cwd: c.Cwd, Home: "/home/dev"}
+		_ = one.Args.UnmarshalJSONFrom(jsontext.NewDecoder(bytes.NewReader(c.Args)))
+		calls = append(calls, one)
 	}
+	return calls
+}
+
+func BenchmarkVerdict(b *testing.B) {
+	calls := asCalls(realCommands(b))
 	query, err := rego.New(rego.Query("data.p.deny"), rego.Module("p.rego", `package p
 		deny contains "no" if input.program == "rm"`)).PrepareForEval(b.Context())
 	if err != nil {

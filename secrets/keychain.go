@@ -1,0 +1,6 @@
+//go:build !darwin || cgo
+
+package secrets
+
+// LacksKeychain is true of a build for macOS without cgo.
+const LacksKeychain = false

@@ -4,7 +4,7 @@ project_name: claw
 
 before:
   hooks:
-    - sh -ec 'rm -rf build; mkdir -p build/man build/completions; go build -o build/claw ./cmd/claw'
+    - sh -ec 'rm -rf build; mkdir -p build/man build/completions; go build -tags manual -o build/claw ./cmd/claw'
     - sh -ec 'build/claw man build/man; gzip -9n build/man/*'
     - sh -ec 'for shell in bash zsh fish; do build/claw completion $shell > build/completions/claw.$shell; done'
 

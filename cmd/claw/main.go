@@ -109,7 +109,7 @@ func (c *cli) root() *cobra.Command {
 		c.mcpCommand(), c.tokenCommand(), c.execCommand(), c.toolsCommand(), c.consoleCommand(), c.databaseCommand())
 	root.Long = root.Short + ".\n\nExit codes: 0 done, 1 failed, 2 usage or configuration, 3 denied, 4 waiting for approval."
 	root.Version = version()
-	root.AddCommand(manualCommand())
+	root.AddCommand(packagers...)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())

@@ -117,6 +117,22 @@ func TestReadmeWalkThrough(t *testing.T) {
 	}
 }
 
+func TestReadmeTenMinutes(t *testing.T) {
+	t.Parallel()
+	readme, err := os.ReadFile(filepath.Join(testenv.Root(), "README.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(string(readme), "**Write a rule")
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(rest, 2)
+	shell := exec.Command("bash", "-c", blocks[0][1]+blocks[1][1]+"cat report.html")
+	shell.Dir, shell.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	output, _ := shell.CombinedOutput()
+	if !regexp.MustCompile(`(?s)the real data.* 0 failed.*denied: Customer data.*head customers.csv.*The log verifies`).Match(output) {
+		t.Errorf("it went otherwise:\n%.3000s", output)
+	}
+}
+
 // The keyring library dials the session bus in its init, and would hang here.
 func TestStartDoesNotDialTheBus(t *testing.T) {
 	t.Parallel()

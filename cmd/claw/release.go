@@ -6,10 +6,12 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/cobra/doc"
 
 	"claw/secrets"
 )
+
+// packagers are the commands that only a build for packaging has.
+var packagers []*cobra.Command
 
 // release is set by the linker, in a packaged build.
 var release string
@@ -23,14 +25,4 @@ func version() string {
 		text += ", built without cgo and so without the Keychain"
 	}
 	return text
-}
-
-func manualCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "man DIR", Short: "Write the man pages into a folder, for a package", Args: operands(1, 1), Hidden: true,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			cmd.Root().DisableAutoGenTag = true
-			return failed(doc.GenManTree(cmd.Root(), &doc.GenManHeader{Section: "1", Source: "claw"}, args[0]))
-		},
-	}
 }

@@ -48,6 +48,9 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300) // the live heap is a few MB, and would be collected every few calls
 	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(400 << 20) // but a large call must not take four times its due
+	}
 	os.Exit(run(os.Args[1:]))
 }
 

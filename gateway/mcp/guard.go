@@ -173,7 +173,7 @@ func (g *guard) describe(ctx context.Context, x exchange) (r gateway.Request, t 
 func arguments(m *message) (args call.Args, err error) {
 	if text := m.body.get("arguments"); text != nil {
 		if err = json.Unmarshal(text, &args); err != nil {
-			return nil, fmt.Errorf("the arguments must be a JSON object, at most %d deep", call.MaxJSONDepth)
+			return nil, fmt.Errorf("the arguments must be a JSON object, within the limit of %d levels and %d values", call.MaxJSONDepth, call.MaxValues)
 		}
 	}
 	return args, mustBeRequest(m)

@@ -174,12 +174,9 @@ func isAddress(text string) bool {
 }
 
 func startsWithURL(text string) bool {
-	pieces := address.Split(text[:min(len(text), 4096)], false)
-	if len(pieces) == 0 {
-		return false
-	}
-	_, isFile := collect.FileURL(pieces[0])
-	return isFile || address.IsPlain(pieces[0])
+	first := address.First(text[:min(len(text), 4096)])
+	_, isFile := collect.FileURL(first)
+	return isFile || address.IsPlain(first)
 }
 
 func isPath(text string) bool {

@@ -36,10 +36,18 @@ func (a Args) MarshalJSONTo(enc *jsontext.Encoder) error {
 
 // DecodeValue reads one JSON value in the form that Args hold.
 func DecodeValue(dec *jsontext.Decoder) (any, error) {
-	return decodeValue(dec, 0)
+	return (&valueReader{Decoder: dec}).value(0)
 }
 
-func decodeValue(dec *jsontext.Decoder, depth int) (any, error) {
+type valueReader struct {
+	*jsontext.Decoder
+	values int
+}
+
+func (dec *valueReader) value(depth int) (any, error) {
+	if dec.values++; dec.values > MaxValues {
+		return nil, LimitError("the number of values in the JSON", MaxValues, "split it, or pass the data as a file")
+	}
 	token, err := dec.ReadToken()
 	if err != nil {
 		return nil, err
@@ -58,15 +66,15 @@ func decodeValue(dec *jsontext.Decoder, depth int) (any, error) {
 		return nil, LimitError("the depth of the JSON", MaxJSONDepth, "flatten the arguments")
 	}
 	if token.Kind() == '[' {
-		return decodeList(dec, depth+1)
+		return dec.list(depth + 1)
 	}
-	return decodeObject(dec, depth+1)
+	return dec.object(depth + 1)
 }
 
-func decodeList(dec *jsontext.Decoder, depth int) (any, error) {
+func (dec *valueReader) list(depth int) (any, error) {
 	list := []any{}
 	for dec.PeekKind() != ']' {
-		item, err := decodeValue(dec, depth)
+		item, err := dec.value(depth)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +84,7 @@ func decodeList(dec *jsontext.Decoder, depth int) (any, error) {
 	return list, err
 }
 
-func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
+func (dec *valueReader) object(depth int) (any, error) {
 	object := map[string]any{}
 	for dec.PeekKind() != '}' {
 		token, err := dec.ReadToken()
@@ -84,7 +92,7 @@ func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
 			return nil, err
 		}
 		key := token.String()
-		if object[key], err = decodeValue(dec, depth); err != nil {
+		if object[key], err = dec.value(depth); err != nil {
 			return nil, err
 		}
 	}

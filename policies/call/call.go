@@ -15,6 +15,7 @@ const (
 	MaxBytes        = 16 << 20
 	MaxCommandBytes = 1 << 20
 	MaxJSONDepth    = 128
+	MaxValues       = 1_000_000
 	MaxShellDepth   = 32
 	MaxActions      = 10_000
 )

@@ -1,6 +1,7 @@
 package address
 
 import (
+	"iter"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -14,22 +15,12 @@ import (
 // a list, a comma may belong to a URL, so only what is plainly an address starts
 // another.
 func Split(text string, isList bool) []string {
-	pieces := strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`,;|"`, r) })
-	var urls []string
-	for i, piece := range pieces {
-		piece = strings.Trim(piece, "'<>()`")
-		if _, ok := Scheme(strings.TrimLeft(piece, "['")); ok {
-			piece = strings.TrimLeft(piece, "['") // a list written out as text
-		}
-		if !strings.Contains(piece, "[") {
-			piece = strings.TrimRight(piece, "']")
-		}
-		if strings.Trim(piece, "[") != "" && (i == 0 || isList || IsPlain(piece)) {
-			urls = append(urls, piece)
-		}
+	urls, pieces := slices.Collect(split(text, isList)), 0
+	for range strings.FieldsFuncSeq(text, separates) {
+		pieces++
 	}
 	// A tool that does not split reads all of it as one URL, which may lead elsewhere.
-	if len(pieces) > 1 || len(urls) == 1 && urls[0] != text {
+	if pieces > 1 || len(urls) == 1 && urls[0] != text {
 		for _, whole := range Parse(text, "http") {
 			if whole.Scope != call.ScopePublic && whole.Scope != call.ScopeUnknown && !strings.ContainsAny(whole.Host, `,;"'()`+"`") {
 				return append(urls, text)
@@ -37,6 +28,35 @@ func Split(text string, isList bool) []string {
 		}
 	}
 	return urls
+}
+
+// First is the first that Split would return, or "". It spares parsing the rest.
+func First(text string) string {
+	for url := range split(text, false) {
+		return url
+	}
+	return append(Split(text, false), "")[0]
+}
+
+func separates(r rune) bool { return r <= ' ' || r == ',' || r == ';' || r == '|' || r == '"' }
+
+func split(text string, isList bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		first := true
+		for piece := range strings.FieldsFuncSeq(text, separates) {
+			piece = strings.Trim(piece, "'<>()`")
+			if _, ok := Scheme(strings.TrimLeft(piece, "['")); ok {
+				piece = strings.TrimLeft(piece, "['") // a list written out as text
+			}
+			if !strings.Contains(piece, "[") {
+				piece = strings.TrimRight(piece, "']")
+			}
+			if strings.Trim(piece, "[") != "" && (first || isList || IsPlain(piece)) && !yield(piece) {
+				return
+			}
+			first = false
+		}
+	}
 }
 
 // IsPlain reports whether text is an address whatever its context: a URL with a

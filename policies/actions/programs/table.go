@@ -6,9 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -156,6 +154,3 @@ func firstMatch(patterns []string, name string) string {
 	}
 	return ""
 }
-
-// Names lists the programs with a built-in entry.
-func Names() []string { return slices.Sorted(maps.Keys(builtin().entries)) }

@@ -1,15 +1,15 @@
-package programs_test
+package programs
 
 import (
+	"maps"
+	"slices"
 	"testing"
-
-	"claw/policies/actions/programs"
 )
 
 // Entries are parsed on first use, so only this test sees them all.
 func TestEveryEntryLoads(t *testing.T) {
-	for _, name := range programs.Names() {
-		if entry, err := new(programs.Table).Lookup(name); entry == nil || err != nil {
+	for _, name := range slices.Sorted(maps.Keys(builtin().entries)) {
+		if entry, err := new(Table).Lookup(name); entry == nil || err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

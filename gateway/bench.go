@@ -20,14 +20,14 @@ type Bench struct {
 	Desk   approvals.Desk
 	// Expire is how long a request waits for a person.
 	Expire time.Duration
-	// Observe records each verdict, and enforces none.
+	// Observe records each verdict, and enforces none. A call that cannot be judged is still denied.
 	Observe bool
 }
 
 // Decide decides, approves and records in one transaction: if the record cannot
 // be written, no approval is spent and no call is counted.
 func (b *Bench) Decide(ctx context.Context, q Question) (Answer, error) {
-	a := Answer{Policy: b.Policy.Digest(), Observed: b.Observe}
+	a := Answer{Policy: b.Policy.Digest(), Observed: b.Observe && q.Failure == ""}
 	if err := b.Desk.DB.Do(ctx, func(tx *state.Tx) error { return b.decide(ctx, tx, q, &a) }); err != nil {
 		return Answer{}, err
 	}

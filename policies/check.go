@@ -72,9 +72,10 @@ func (c *checker) toolName(location, name string) {
 		return
 	}
 	plain := func(s string) string { return strings.Join(call.Words(s), "") }
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
 	if at := slices.IndexFunc(c.tools, func(tool string) bool { return plain(tool) == plain(name) }); at >= 0 {
 		c.report("error", location, "no known tool is named %q; did you mean %q?", name, c.tools[at])
-	} else if near, ok := document.Nearest(name, c.tools); ok && len(name) > 6 && levenshtein.ComputeDistance(name, near) <= 2 {
+	} else if near, ok := document.Nearest(name, c.tools); ok && (len(name) > 6 && levenshtein.ComputeDistance(name, near) <= 2 || letters(name) == letters(near)) {
 		c.report("warning", location, "no known tool is named %q; did you mean %q?", name, near)
 	}
 }

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -71,27 +72,38 @@ func register(name string, decl *types.Function, f func(operands []*ast.Term) (*
 // harden rewrites a user's modules.
 func harden(modules []module) {
 	modules = slices.DeleteFunc(slices.Clone(modules), func(m module) bool { return m.Builtin })
-	polarity := polarities(modules)
+	polarity, constants := polarities(modules), constantsOf(modules)
 	for _, m := range modules {
 		for _, rule := range m.Rules {
-			// Where holding more often could loosen the verdict, a missing value stays undefined.
-			stops := polarity[ruleName(rule)] == tightens
-			for branch := rule; branch != nil && stops; branch = branch.Else {
-				branch.Body = negateMissing(branch.Body)
+			p := polarity[ruleName(rule)]
+			h := hardener{stops: p&^weighed == tightens, arguments: argumentNames(m, rule), constants: constants[m.Package.Path.String()]}
+			for branch := rule; branch != nil; branch = branch.Else {
+				// Where holding more often could loosen the verdict, a missing value stays undefined.
+				if p.of(branch) == tightens {
+					branch.Body = negateMissing(branch.Body)
+				}
 			}
 			ast.NewGenericVisitor(func(node any) bool {
 				switch n := node.(type) {
 				case *ast.Expr:
-					hardenExpr(n, stops)
+					h.expr(n)
 				case ast.Call:
 					hardenCall(n)
 				case *ast.Term:
-					hardenIteration(n)
+					h.iteration(n)
 				}
 				return false
 			}).Walk(rule)
 		}
 	}
+}
+
+// A hardener rewrites one rule.
+type hardener struct {
+	// stops says that the rule is a stop, or a helper that only stops use.
+	stops     bool
+	arguments argumentSet
+	constants map[string]*ast.Term
 }
 
 // perAction are the facts that only some actions have.
@@ -119,7 +131,7 @@ func negateMissing(body ast.Body) ast.Body {
 	return out
 }
 
-func hardenExpr(expr *ast.Expr, stops bool) {
+func (h hardener) expr(expr *ast.Expr) {
 	switch terms := expr.Terms.(type) {
 	case *ast.Every:
 		terms.Domain = asCollection(terms.Domain)
@@ -131,8 +143,11 @@ func hardenExpr(expr *ast.Expr, stops bool) {
 			expr.Terms = []*ast.Term{operator(ast.NotEqual.Name, expr.Location), result, ast.BooleanTerm(false).SetLocation(expr.Location)}
 			return
 		}
-		if stops && !expr.Negated && len(terms) == 3 && (name == ast.Equal.Name || name == ast.Member.Name) {
-			terms[1], terms[2] = typedLike(terms[1], terms[2]), typedLike(terms[2], terms[1])
+		if h.stops && !expr.Negated && len(terms) == 3 && (name == ast.Equal.Name || name == ast.Member.Name) {
+			terms[1] = h.typedLike(terms[1], terms[2], name)
+			if name == ast.Equal.Name {
+				terms[2] = h.typedLike(terms[2], terms[1], name)
+			}
 		}
 		hardenCall(terms)
 	}
@@ -148,11 +163,19 @@ func hardenCall(terms []*ast.Term) {
 	}
 }
 
-// hardenIteration makes input.args.to[_] an error when to is no list.
-func hardenIteration(term *ast.Term) {
+// iteration makes input.args.to[_] an error when to is no list.
+func (h hardener) iteration(term *ast.Term) {
 	ref, _ := term.Value.(ast.Ref)
-	if at := slices.IndexFunc(ref[min(1, len(ref)):], isVariable) + 1; at > 2 && isArgument(term) {
-		term.Value = append(ast.Ref{asCollection(ast.NewTerm(ref[:at]).SetLocation(term.Location))}, ref[at:]...)
+	at := slices.IndexFunc(ref[min(1, len(ref)):], isVariable) + 1
+	if at == 0 {
+		return
+	}
+	list := ast.NewTerm(ref[:at]).SetLocation(term.Location)
+	if at == 1 {
+		list = ref[0]
+	}
+	if h.arguments.has(list) {
+		term.Value = append(ast.Ref{asCollection(list)}, ref[at:]...)
 	}
 }
 
@@ -173,21 +196,21 @@ func asCollection(term *ast.Term) *ast.Term {
 
 // typedLike makes it an error for an argument to have another type than the
 // constant, or the constants, that it is compared with: "true" is not true.
-func typedLike(term, other *ast.Term) *ast.Term {
+func (h hardener) typedLike(term, other *ast.Term, operation string) *ast.Term {
+	other = cmp.Or(h.constants[other.String()], other)
 	samples := []*ast.Term{other}
-	if set, ok := other.Value.(ast.Set); ok && set.Len() > 0 {
-		samples = set.Slice()
+	if list, ok := other.Value.(interface{ Foreach(func(*ast.Term)) }); ok && operation == ast.Member.Name {
+		samples = nil
+		list.Foreach(func(item *ast.Term) { samples = append(samples, item) })
+	}
+	if len(samples) == 0 || !h.arguments.has(term) {
+		return term
 	}
 	kind := ast.ValueName(samples[0].Value)
-	if !isArgument(term) || kind == "null" || slices.ContainsFunc(samples, func(s *ast.Term) bool { return !ast.IsScalar(s.Value) || ast.ValueName(s.Value) != kind }) {
+	if kind == "null" || slices.ContainsFunc(samples, func(s *ast.Term) bool { return !ast.IsScalar(s.Value) || ast.ValueName(s.Value) != kind }) {
 		return term
 	}
 	return ast.CallTerm(operator(typedFun, term.Location), term, ast.StringTerm(kind).SetLocation(term.Location)).SetLocation(term.Location)
-}
-
-func isArgument(term *ast.Term) bool {
-	ref, ok := term.Value.(ast.Ref)
-	return ok && ref[0].Equal(ast.InputRootDocument) && step(ref, 1) == "args"
 }
 
 // isFact reports whether term is a part of input whose type claw sets.

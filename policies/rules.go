@@ -161,7 +161,7 @@ func isWording(entry *ast.Term, wording ast.Body) bool {
 			return false
 		}
 	}
-	return buildsText(entry) || isVariable(entry) && len(wording) > 0 || isArgument(entry)
+	return buildsText(entry) || isVariable(entry) && len(wording) > 0 || argumentSet(nil).has(entry)
 }
 
 // splitWording takes from a body the assignments that only build its entry,

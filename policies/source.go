@@ -105,6 +105,8 @@ func readSources(options Options) (*sources, error) {
 			err = s.addData(file)
 		case IsRego(file):
 			err = s.addModule(file)
+		case strings.HasSuffix(strings.ToLower(file), ".rego.txt"):
+			err = fmt.Errorf("%s would never apply; remove the .txt that an editor added to its name", file)
 		}
 		if err != nil {
 			return nil, err

@@ -87,7 +87,7 @@ func Suspects(text string) [][2]int {
 	present := pairsIn(lower)
 	for _, p := range patterns {
 		each(lower, present, p.triggers, func(at int) int {
-			if at > 0 && isAlphanumeric(text[at-1]) && text[at] != ':' {
+			if endsInWord(text[:at]) && text[at] != ':' {
 				return at + 1
 			}
 			return try(p.regexp(), at)
@@ -104,6 +104,12 @@ func Suspects(text string) [][2]int {
 		return try(assigned(), end)
 	})
 	return spans
+}
+
+// endsInWord reports whether text ends in a letter or digit that is no part of an escape, as in \n, %3D or \u003d.
+func endsInWord(text string) bool {
+	back := func(n int, mark string) bool { return len(text) >= n && strings.HasPrefix(text[len(text)-n:], mark) }
+	return text != "" && isAlphanumeric(text[len(text)-1]) && !back(2, `\`) && !back(3, "%") && !back(4, `\x`) && !back(6, `\u`)
 }
 
 // pairs say which two bytes may stand side by side in a text. That rules out most triggers without a search.

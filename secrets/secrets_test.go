@@ -70,6 +70,7 @@ func TestSuspects(t *testing.T) {
 		"docker login -u a -p «abc» reg", "aws configure set aws_secret_access_key «abc»", "db_pass: «abc»", "create user a identified by '«abc»'",
 		"-----BEGIN RSA " + "PRIVATE KEY-----\n«MIIE\nabc\n»-----END", "«eyJhbGciOiJI.eyJzdWIiOiIx.c2ln»",
 		"-H 'Cookie: «a=b; session=abc»'", `password = "«{abc»"`, "<password>«abc»</password>",
+		`printf "a\n«ghp_` + key + `»"`, "x%3D«ghp_" + key + "»",
 		"max_tokens=4000 token_count: 5", "TOKEN=$GITHUB_TOKEN", "--password-stdin x", "--token-file ./t", "git commit -m 'fix the password reset'",
 		"mkdir -p a/b", "task-manager-for-the-whole-team", "PASS: TestLogin", "docker run -u 1000:1000 x", "http://localhost:3000/a@b", "sort_key=name",
 	} {

@@ -241,7 +241,7 @@ func (v *Vault) keepRenewing(client *api.Client) {
 			case <-time.After(pause):
 			}
 			reply, err := client.Auth().Token().RenewSelfWithContext(ctx, 0)
-			if refusal, ok := errors.AsType[*api.ResponseError](err); ok && refusal.StatusCode < http.StatusInternalServerError {
+			if refusal, ok := errors.AsType[*api.ResponseError](err); ok && refusal.StatusCode < http.StatusInternalServerError && refusal.StatusCode != http.StatusTooManyRequests {
 				return
 			}
 			pause = vaultTimeout // while Vault is out of reach

@@ -196,7 +196,7 @@ func (c *Config) Finder() (*actions.Finder, error) {
 		f.Settings.Workspaces = append(f.Settings.Workspaces, Real(c.Path(dir)))
 	}
 	for _, path := range slices.Concat([]string{c.File}, c.Policies, c.Skills) {
-		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Real(path))
+		f.Settings.ClawFiles = append(f.Settings.ClawFiles, Linked(path)...)
 	}
 	for _, path := range []string{c.CACert, cmp.Or(c.Bundle, &Bundle{}).Key} {
 		if path != "" {

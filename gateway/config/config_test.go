@@ -28,6 +28,8 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"approvals:\n  expire: 15":                      ":2: approvals.expire: \"15\" is not a length of time; write it with a unit",
 		"deny: [a]\ndeny: [b]":                          `:2: the key "deny" appears twice`,
 		"deny: a, b":                                    "write a list of tool names",
+		"deny: ['Bash(git push:*)']":                    "is no tool's name",
+		"deny:\n- Bash\n  Write":                        "is no tool's name",
 		"deny: yes":                                     "or true for all",
 		"deny: [a]\n---\nallow: [b]":                    ":3: a second document",
 		"default: maybe":                                "use allow, deny or require_approval",

@@ -16,6 +16,9 @@ import (
 // A ToolList is a list of tool names, or true for all tools.
 type ToolList []string
 
+// notInNames mark an entry that would match nothing, such as Bash(git push:*).
+const notInNames = "(), “”‘’"
+
 // UnmarshalJSONFrom reads a list, one name, true or false.
 func (l *ToolList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	switch dec.PeekKind() {
@@ -26,12 +29,18 @@ func (l *ToolList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return dec.SkipValue()
 	case '"':
 		token, err := dec.ReadToken()
-		if *l = (ToolList{token.String()}); err == nil && (strings.ContainsAny((*l)[0], ", ") || isYes((*l)[0])) {
+		if *l = (ToolList{token.String()}); err == nil && (strings.ContainsAny((*l)[0], notInNames) || isYes((*l)[0])) {
 			return errors.New("write a list of tool names, such as [a, b], or true for all")
 		}
 		return err
 	}
-	return json.UnmarshalDecode(dec, (*document.List[string])(l))
+	err := json.UnmarshalDecode(dec, (*document.List[string])(l))
+	for _, name := range *l {
+		if strings.ContainsAny(name, notInNames) {
+			return fmt.Errorf("%q is no tool's name; list each name alone, with ? for a space, and write a rule for a tool's arguments", name)
+		}
+	}
+	return err
 }
 
 // isYes tells the words that older YAML took for true.

@@ -1,6 +1,8 @@
 package hosts
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"claw/gateway/wire"
@@ -28,6 +30,12 @@ func (codex) stop(_ call.Verdict, message string) object { return permission("de
 
 func (codex) replace(_ event, output jsontext.Value) object {
 	return object{"decision": "block", "reason": ranPrefix + textOf(output)}
+}
+
+func (codex) reason(reply object) string {
+	decision, _ := reply["hookSpecificOutput"].(object)
+	text, _ := cmp.Or(decision["permissionDecisionReason"], reply["reason"]).(string)
+	return text
 }
 
 func (codex) noticeKey() string { return "systemMessage" }

@@ -48,6 +48,13 @@ type rewriter interface {
 	rewrite(reply object, args call.Args) object
 }
 
+// An exiter is an adapter whose host is told by exit code and stderr, because it
+// ignores a reply that follows whatever the user's shell prints as it starts.
+type exiter interface {
+	// reason is that of a reply that stops a call or replaces its output, or "".
+	reason(reply object) string
+}
+
 // object is a reply's JSON.
 type object = map[string]any
 
@@ -154,6 +161,9 @@ func (b *Backend) answer(ctx context.Context, a adapter, request wire.Request) w
 	}
 	if err != nil {
 		return failure(a, err.Error())
+	}
+	if host, ok := a.(exiter); ok && host.reason(reply) != "" {
+		return wire.Reply{Code: wire.ExitBlock, Stdout: encode(reply, request.Host), Stderr: []byte(host.reason(reply) + "\n")}
 	}
 	if notice := b.Notice(e.call.Session); notice != "" && reply[a.noticeKey()] == nil {
 		reply = with(reply, a.noticeKey(), "claw: "+notice)

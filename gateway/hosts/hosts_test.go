@@ -46,6 +46,11 @@ func (f fixture) ask(host, payload string) string {
 	if len(reply.Stdout) > 0 && !json.Valid(reply.Stdout) {
 		f.t.Errorf("stdout is no JSON: %s", reply.Stdout)
 	}
+	if stops := strings.Contains(string(reply.Stdout), "eason"); host == "codex" && stops != (reply.Code == wire.ExitBlock && len(reply.Stderr) > 1) {
+		f.t.Errorf("exit %d with %q on stderr, for %s", reply.Code, reply.Stderr, reply.Stdout)
+	} else if host == "codex" && !strings.HasPrefix(string(reply.Stderr), "claw denied this call: ") {
+		return string(reply.Stdout)
+	}
 	return fmt.Sprint(string(reply.Stdout), strings.Repeat("failed", min(reply.Code, 1)))
 }
 
@@ -138,6 +143,17 @@ func TestTheModelDoesNotChooseTheWorkspace(t *testing.T) {
 		reply := f.Answer(t.Context(), wire.Request{Host: host, Dir: "/srv/app", Project: "/srv", Payload: []byte(payload)})
 		if text := string(reply.Stdout); !strings.Contains(text, "deletes /srv/other/a") || strings.Contains(text, "deletes /srv/app") {
 			t.Errorf("%s: %s", host, text)
+		}
+	}
+}
+
+func TestTheSessionsFolderStays(t *testing.T) {
+	f := start(t, "")
+	for _, host := range []string{"codex", "gemini"} {
+		for command, want := range map[string]string{"mv /workspace/app /workspace/app2": "deny", "mv /workspace /tmp/w": "deny", "mv src lib": "allow"} {
+			if got := verdict(f.ask(host, fmt.Sprintf(shells[host], command))); got != want {
+				t.Errorf("%s, %s: got %s, want %s", host, command, got, want)
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"claw/gateway/config"
 	"claw/gateway/install/settings"
 )
 
@@ -18,7 +19,13 @@ type codex struct{}
 // codexEvents pair each event's two spellings.
 var codexEvents = [][2]string{{"PreToolUse", "pre_tool_use"}, {"PostToolUse", "post_tool_use"}}
 
-func (codex) dir(t Target) string { return t.folder("CODEX_HOME", ".codex") }
+// dir is spelt as Codex spells it in the key of a trusted hook: it follows links in the variable alone.
+func (codex) dir(t Target) string {
+	if dir := t.Getenv("CODEX_HOME"); filepath.IsAbs(dir) {
+		return config.Real(dir)
+	}
+	return filepath.Join(t.UserHome, ".codex")
+}
 
 func (h codex) hooksFile(t Target) string { return filepath.Join(h.dir(t), "hooks.json") }
 
@@ -32,6 +39,9 @@ func (h codex) change(p *Plan, t Target, install bool) {
 	config.Reset()
 	var hooks *settings.JSON
 	if !t.Managed {
+		if install {
+			p.strict(h.hooksFile(t), p.read(h.hooksFile(t)))
+		}
 		hooks = p.editJSON(h.hooksFile(t), func(doc *settings.JSON) error {
 			entry := group(object{"command": command, "timeout": timeoutSeconds})
 			return errors.Join(h.setHook(doc, codexEvents[0][0], entry, install), h.setHook(doc, codexEvents[1][0], entry, install))
@@ -109,6 +119,7 @@ func (h codex) bypasses(p *Plan, t Target, project string) (findings []Finding) 
 		}
 		return findings
 	}
+	p.strict(h.hooksFile(t), p.read(h.hooksFile(t)))
 	hooks := p.json(h.hooksFile(t))
 	for _, event := range codexEvents {
 		key, hash := h.trust(t, hooks, event)

@@ -97,7 +97,15 @@ func (h claudeCode) file(t Target) string {
 	return t.pick(filepath.Join(h.dir(t), "settings.json"), "/etc/claude-code/managed-settings.json")
 }
 
+func (h claudeCode) check(p *Plan, t Target) {
+	p.json(h.file(t)) // which names a broken file's fault more exactly
+	p.strict(h.file(t), strings.TrimPrefix(p.read(h.file(t)), "\ufeff"))
+}
+
 func (h claudeCode) change(p *Plan, t Target, install bool) {
+	if install {
+		h.check(p, t)
+	}
 	p.editJSON(h.file(t), func(doc *settings.JSON) error {
 		command := t.hookCommand("claude-code")
 		after := group(object{"command": command, "timeout": timeoutSeconds})
@@ -112,6 +120,7 @@ func (h claudeCode) command(p *Plan, t Target) string {
 }
 
 func (h claudeCode) bypasses(p *Plan, t Target, project string) []Finding {
+	h.check(p, t)
 	findings := narrowed(p.json(h.file(t)), h.file(t), "PreToolUse")
 	if t.Managed {
 		return append(findings, offSwitches(p, []string{h.file(t)}, true, "disableAllHooks")...)
@@ -159,18 +168,26 @@ func (h gemini) bypasses(p *Plan, t Target, project string) []Finding {
 			findings = append(findings, problem("remove it from that list", "hooksConfig.disabled in %s lists claw's hook", file))
 		}
 	}
-	trusted := p.json(files[1]).Get("security", "folderTrust", "enabled") == false
 	folders, _ := p.json(filepath.Join(h.dir(t), "trustedFolders.json")).Get().(object)
-	for folder, trust := range folders {
-		if trust == "TRUST_PARENT" {
-			folder = filepath.Dir(folder)
-		}
-		trusted = trusted || trust != "DO_NOT_TRUST" && strings.HasPrefix(project+"/", folder+"/")
-	}
-	if !trusted {
+	if p.json(files[1]).Get("security", "folderTrust", "enabled") != false && !h.trusts(folders, project) {
 		findings = append(findings, note("trust the folder when Gemini CLI asks", "%s is not a trusted folder, and no hook runs in one", project))
 	}
 	return findings
+}
+
+// trusts follows the longest entry that covers the project.
+func (gemini) trusts(folders object, project string) (trusted bool) {
+	longest := ""
+	for entry, trust := range folders {
+		folder := entry
+		if trust == "TRUST_PARENT" {
+			folder = filepath.Dir(entry)
+		}
+		if len(entry) > len(longest) && strings.HasPrefix(project+"/", strings.TrimSuffix(folder, "/")+"/") {
+			longest, trusted = entry, trust != "DO_NOT_TRUST"
+		}
+	}
+	return trusted
 }
 
 // cursor and copilot follow their documentation, and have not been run.

@@ -17,6 +17,9 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"claw/gateway/config"
 	"claw/gateway/install/settings"
 	"claw/gateway/wire"
@@ -92,7 +95,7 @@ func (t Target) gatewayFlags() []string {
 }
 
 // orBlock makes a missing or killed hook block, on hosts that would run the tool.
-const orBlock = ` || { echo "claw denied this call, or could not run" >&2; exit 2; }`
+const orBlock = ` || { [ $? = 2 ] || echo "claw could not run, so this call is denied" >&2; exit 2; }`
 
 func (t Target) hookCommand(host string) string { return shell.Quote(t.argv(host)) }
 
@@ -209,6 +212,16 @@ func (p *Plan) json(file string) *settings.JSON {
 		doc, _ = settings.ParseJSON("") // empty text parses
 	}
 	return doc
+}
+
+// strict refuses a file that its host would skip whole, claw's hook and all.
+func (p *Plan) strict(file, text string) {
+	var value any
+	err := json.Unmarshal([]byte(text), &value, jsontext.AllowDuplicateNames(true))
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.TrimSpace(text) != "" {
+		line := 1 + strings.Count(text[:syntax.ByteOffset], "\n")
+		p.fail(file, fmt.Errorf("%d: the host ignores this file, which must be plain JSON, without comments or a comma at the end of a list", line))
+	}
 }
 
 func (p *Plan) toml(file string) *settings.TOML {

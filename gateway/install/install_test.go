@@ -44,7 +44,8 @@ func read(file string) string {
 }
 
 func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
-	const claude = "{\n\t// mine\n\t\"model\": \"a\", /* b */\n\t\"hooks\": {\n\t\t\"PreToolUse\": [\n\t\t\t{\"matcher\": \"Bash\", \"hooks\": [{\"command\": \"mine\"}]} // c\n\t\t]\n\t}\n}\n"
+	const commented = "{\n\t// mine\n\t\"model\": \"a\", /* b */\n\t\"hooks\": {\n\t\t\"PreToolUse\": [\n\t\t\t{\"matcher\": \"Bash\", \"hooks\": [{\"command\": \"mine\"}]} // c\n\t\t]\n\t}\n}\n"
+	claude := strings.NewReplacer("\t// mine\n", "", " /* b */", "", " // c", "").Replace(commented)
 	for _, c := range []struct {
 		host, file, text string
 		managed          bool
@@ -53,7 +54,7 @@ func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
 		{"claude-code", "home/.claude/settings.json", "\ufeff" + strings.ReplaceAll(claude, "\n", "\r\n"), false},
 		{"claude-code", "home/.claude/settings.json", `{"model":"a"}`, false},
 		{"claude-code", "etc/claude-code/managed-settings.json", "", true},
-		{"gemini", "home/.gemini/settings.json", claude, false},
+		{"gemini", "home/.gemini/settings.json", commented, false},
 		{"gemini", "etc/gemini-cli/settings.json", "", true},
 		{"cursor", "home/.cursor/hooks.json", "{\n  \"version\": 1,\n  \"hooks\": {\n    \"stop\": [{\"command\": \"mine\"}]\n  }\n}\n", false},
 		{"copilot", "etc/github-copilot/policy.d/claw.json", "", true},
@@ -84,7 +85,10 @@ func TestInstallThenUninstallLeavesTheFileAsItWas(t *testing.T) {
 }
 
 func TestABrokenFileIsLeftAlone(t *testing.T) {
-	for text, want := range map[string]string{"{\n\"a\": 1\n\"b\": 2}": "settings.json:3: a comma", "{\n\"hooks\": []}": "settings.json:2: hooks must be an object"} {
+	for text, want := range map[string]string{
+		"{\n\"a\": 1\n\"b\": 2}": "settings.json:3: a comma", "{\n\"hooks\": []}": "settings.json:2: hooks must be an object",
+		"{\n\"a\": 1,}": "settings.json:2: the host ignores this file", "// mine\n{}": "settings.json:1: the host ignores this file",
+	} {
 		target := target(t, false)
 		write(t, target.UserHome+"/.claude/settings.json", text)
 		if _, err := install.NewPlan("claude-code", target, true); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

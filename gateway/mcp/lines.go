@@ -76,10 +76,13 @@ type eventStream struct {
 
 // next returns the data of the next message event.
 func (s *eventStream) next() (data []byte, err error) {
-	for kind := ""; ; {
+	for kind, id := "", s.lastID; ; {
 		line, err := s.lines.next()
 		if err != nil {
 			return nil, err
+		}
+		if len(line) == 0 {
+			s.lastID = id // not before, or an event that is cut short would not be sent again
 		}
 		name, value, _ := bytes.Cut(line, []byte(":"))
 		switch value = bytes.TrimPrefix(value, []byte(" ")); {
@@ -96,7 +99,7 @@ func (s *eventStream) next() (data []byte, err error) {
 		case string(name) == "event":
 			kind = string(value)
 		case string(name) == "id":
-			s.lastID = string(value)
+			id = string(value)
 		case string(name) == "retry":
 			if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
 				s.retry = time.Duration(ms) * time.Millisecond

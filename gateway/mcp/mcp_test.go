@@ -194,7 +194,7 @@ deny contains "Not there." if input.file.name == "evil"`).connect(name)
 			{callOf(1, "@ok", `,"NAME":"evil"`), "must be spelt"},
 			{callOf(1, "@ok", `,"argumentſ":{"a":"evil"}`), "must be spelt"},
 			{callOf(1, "@ok", ",\"arguments\":{\"a\":\"evil\xff\"}"), "UTF-8"},
-			{callOf(1, "@ok", `,"arguments":{"a":`+strings.Repeat("[", 200)+`"evil"`+strings.Repeat("]", 200)+"}"), "128 deep"},
+			{callOf(1, "@ok", `,"arguments":{"a":`+strings.Repeat("[", 200)+`"evil"`+strings.Repeat("]", 200)+"}"), "128 levels"},
 			{callOf(1, "@ok", `,"arguments":{"evil":"`+strings.Repeat("x", 33<<20)+`"}`), "32 MiB"},
 			{`{"jsonrpc":"2.0","id":1,"method":"ping","Method":"tools/call","params":{"name":"evil"}}`, "must be spelt"},
 			{`{"jsonrpc":"2.0","id":1,"method":"Tools/Call","params":{"name":"evil"}}`, "must be spelt"},

@@ -67,11 +67,11 @@ func FuzzLines(f *testing.F) {
 }
 
 func TestEvents(t *testing.T) {
-	events := eventStream{lines: smallLines(": hi\r\nid: 7\r\nretry: 20\r\ndata:\r\n\r\nevent: other\ndata: no\n\ndata: a\ndata:b\n\ndata: cut")}
+	events := eventStream{lines: smallLines(": hi\r\nid: 7\r\nretry: 20\r\ndata:\r\n\r\nevent: other\ndata: no\n\ndata: a\ndata:b\n\nid: 8\ndata: cut")}
 	if data, err := events.next(); string(data) != "a\nb" || err != nil || events.lastID != "7" || events.retry != 20*time.Millisecond {
 		t.Errorf("got %q, %v, %+v", data, err, events)
 	}
-	if data, err := events.next(); err == nil {
-		t.Errorf("an unfinished event gave %q", data)
+	if data, err := events.next(); err == nil || events.lastID != "7" {
+		t.Errorf("an unfinished event gave %q, and the id %s", data, events.lastID)
 	}
 }

@@ -150,10 +150,11 @@ func configured(stores *app.Stores, configFile string) (Suite, error) {
 // without drops the files at or under any of the paths.
 func without(files []string, paths ...string) []string {
 	for _, path := range paths {
-		prefix := config.Real(path) + string(filepath.Separator)
-		files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-			return strings.HasPrefix(config.Real(file)+string(filepath.Separator), prefix)
-		})
+		for _, root := range config.Linked(path) {
+			files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+				return strings.HasPrefix(config.Real(file)+string(filepath.Separator), root+string(filepath.Separator))
+			})
+		}
 	}
 	return files
 }

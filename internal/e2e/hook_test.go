@@ -83,6 +83,7 @@ func TestReload(t *testing.T) {
 	if last := decisions[len(decisions)-1]; *last.Verdict != call.Deny || last.Mode != "observe" {
 		t.Errorf("observe mode recorded %+v", last)
 	}
+	contains(t, m.hook("echo "+strings.Repeat("a", 1<<20)), `"deny"`, "limit")
 	doctor, _ = m.run("", "claw", "doctor")
 	contains(t, doctor, "NOTHING IS ENFORCED")
 }

@@ -44,6 +44,10 @@ func newAgent(t *testing.T, host, program string) *agent {
 		a.env = append(a.env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=x", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1")
 		a.args, a.shell = strings.Fields("-p go --permission-mode bypassPermissions"), shellTool("Bash", "command")
 	case "codex":
+		// Codex follows a link in its variable, and its shell may print before the hook does.
+		a.run("", "ln", "-s", ".codex", a.home+"/linked")
+		a.write(a.home+"/greeting", "echo Welcome")
+		a.env = append(a.env, "CODEX_HOME="+a.home+"/linked", "SHELL=/bin/bash", "BASH_ENV="+a.home+"/greeting")
 		a.write(a.home+"/.codex/config.toml", fmt.Sprintf(`model = "gpt-5.5"
 model_provider = "mock"
 check_for_update_on_startup = false

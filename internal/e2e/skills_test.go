@@ -119,7 +119,9 @@ secrets: {MINE: {from: "env:A", skills: [probe]}, OTHERS: {from: "env:B", skills
 }
 
 func TestLevelsAndLimits(t *testing.T) {
-	t.Parallel()
+	if t.Parallel(); !isolated {
+		testenv.Missing(t, "a network namespace")
+	}
 	m := newSkillMachine(t, "")
 	m.write(m.project+"/a", "project")
 	config := func(text string) { m.write(m.home+"/.claw/claw.yaml", text) }

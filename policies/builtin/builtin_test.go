@@ -31,13 +31,13 @@ func must(t testing.TB, err error) {
 }
 
 // trial is claw with no configuration, for the user that the cases are about.
-func trial(t testing.TB, more ...string) *policies.Trial {
+func trial(t testing.TB) *policies.Trial {
 	t.Helper()
 	stores, err := app.OpenStores(config.Home(t.TempDir()), "", t.Logf)
 	must(t, err)
 	a, err := app.New(stores, "")
 	must(t, err)
-	trial, err := a.Trial(more...)
+	trial, err := a.Trial()
 	must(t, err)
 	trial.Finder.Home, trial.Finder.Settings.ClawHome = "/home/dev", "/home/dev/.claw"
 	trial.Finder.Settings.ClawFiles = nil
@@ -76,8 +76,8 @@ func TestBoundaries(t *testing.T) {
 	must(t, docs[0].Decode(&boundaries))
 	trial := trial(t)
 	for _, rule := range trial.Engine.Rules() {
-		// Those two need a server or a stored secret, which other packages' tests have.
-		if rule.Kind != policies.KindAllow && rule.ID != "mcp.changed" && rule.ID != "credentials.marker" && len(boundaries[rule.ID]) == 0 {
+		// Those need a server, a stored secret or a host, which other packages' tests have.
+		if rule.Kind != policies.KindAllow && !slices.Contains([]string{"mcp.changed", "credentials.marker", "hosts.session_folder"}, rule.ID) && len(boundaries[rule.ID]) == 0 {
 			t.Errorf("%s has no boundary", rule.ID)
 		}
 	}

@@ -42,6 +42,18 @@ require_approval contains {
 	regex.match(`^(HOME|CLAUDE_CONFIG_DIR|CLAUDE_CODE_SIMPLE|(CODEX|GEMINI_CLI|COPILOT)_HOME|GEMINI_CLI_SYSTEM\w+|OPENCLAW_(HOME|PROFILE|STATE_DIR|CONFIG_PATH))$`, name)
 }
 
+# These hosts start a hook in the session's folder, and run the tool if it does not start.
+deny contains {
+	"id": "hosts.session_folder",
+	"reason": sprintf("`%s` moves or deletes the session's folder, without which no later call would reach claw.", [input.source]),
+	"hint": "Ask the user to do it after this session.",
+} if {
+	input.host in {"codex", "gemini"}
+	input.action == "delete"
+	not input.remote
+	startswith(concat("", [input.workspace, "/"]), concat("", [input.file.path, "/"]))
+}
+
 host_settings if {
 	some form in input.file.forms
 	form in {

@@ -109,7 +109,7 @@ type File struct {
 	Name      string  `json:"name,omitzero"`
 	Place     Place   `json:"place"`
 	Recursive bool    `json:"recursive,omitzero"`
-	Named     string  `json:"named,omitzero" jsonschema:"The path as the call named it, where a link leads elsewhere."`
+	Named     string  `json:"named,omitzero" jsonschema:"The link that leads to the path: as the call named it, or among a host's settings."`
 	Pattern   bool    `json:"pattern,omitzero" jsonschema:"The path holds wildcards."`
 	Root      bool    `json:"root,omitzero" jsonschema:"The path is the top folder of its place, or all that is in it."`
 	Purpose   Purpose `json:"purpose,omitzero" jsonschema:"Empty when the content is shown or changed."`

@@ -161,7 +161,7 @@ export default {
       () => api.registerTrustedToolPolicy({ id: "gate", description: "claw's policy", evaluate: (event, ctx) => firstGate(api, event, ctx) }),
       () => api.on("before_tool_call", (event, ctx) => lastGate(api, event, ctx), { priority: Number.MIN_SAFE_INTEGER }),
       () => api.on("after_tool_call", (event, ctx) => recordOutcome(api, event, ctx)),
-      () => api.registerAgentToolResultMiddleware((event, ctx) => scrub(api, event, ctx), { runtimes: ["openclaw"] }),
+      () => api.registerAgentToolResultMiddleware((event, ctx) => scrub(api, event, ctx), { runtimes: ["openclaw", "codex"] }),
     ];
     for (const step of steps) {
       try {

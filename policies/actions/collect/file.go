@@ -142,7 +142,12 @@ func (c *Collector) addFile(site Site, full string, how Access) {
 			file.Path, file.Named = resolved, unknown.Show(file.Path)
 		}
 		file.Place, file.Root = c.roots().place(file.Path)
-		file.Claw = c.claw(file.Path)
+		if file.Claw = c.claw(file.Path); file.Claw == "" && file.Named != "" {
+			file.Claw = c.claw(c.disk.resolve(full, false))
+		}
+		if file.Named == "" && how.Kind != call.KindRead {
+			file.Named = c.asHostSettings(file.Path)
+		}
 	}
 	if c.mayLeave(full, file, how) {
 		file.Place = call.PlaceUnknown

@@ -197,3 +197,18 @@ func (c *Collector) claw(name string) (kind call.Claw) {
 	}
 	return kind
 }
+
+// hookFiles hold, under the home folder, the hooks through which the hosts ask claw.
+var hookFiles = strings.Fields(".claude/settings.json .codex/hooks.json .codex/config.toml .gemini/settings.json .cursor/hooks.json .openclaw/openclaw.json")
+
+// asHostSettings returns the hook file that is a link to name, or "".
+func (c *Collector) asHostSettings(name string) string {
+	if home := c.roots().home; home != "" {
+		for _, file := range hookFiles {
+			if file = home + "/" + file; file != name && c.disk.resolve(file, true) == name {
+				return file
+			}
+		}
+	}
+	return ""
+}

@@ -28,9 +28,9 @@ func (c *cli) toolsCommand() *cobra.Command {
 }
 
 func (c *cli) printTools(tools []app.ToolInfo) {
-	header := []string{"TOOL", "FORMAT", "LEVEL", "ASKS FOR", "SECRETS", "DESCRIPTION"}
+	header := []string{"TOOL", "FORMAT", "LEVEL", "NETWORK", "ASKS FOR", "SECRETS", "DESCRIPTION"}
 	list(c, tools, "There is no tool. Put a skill's folder under skills in claw's home.", header, func(t app.ToolInfo) []string {
-		row := []string{t.Name, t.Format, t.Level, strings.Join(t.Permissions, ", "), strings.Join(t.Secrets, ", "), call.Clip(strings.Join(strings.Fields(t.Description), " "))}
+		row := []string{t.Name, t.Format, t.Level, t.Network, strings.Join(t.Permissions, ", "), strings.Join(t.Secrets, ", "), call.Clip(strings.Join(strings.Fields(t.Description), " "))}
 		for i := range row {
 			row[i] = cmp.Or(row[i], "-")
 		}

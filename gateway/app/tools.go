@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"claw/gateway"
 	"claw/gateway/config"
 	"claw/gateway/programs"
 	"claw/gateway/skills"
 	"claw/policies/actions"
+	"claw/policies/actions/address"
 	"claw/policies/call"
 )
 
@@ -72,12 +74,14 @@ func (a *App) OpenTool(ctx context.Context, name string, warn func(string, ...an
 type ToolInfo struct {
 	Name string `json:"name"`
 	// Skill is the skill's name as it is written.
-	Skill       string   `json:"skill,omitzero"`
-	Server      string   `json:"server,omitzero"`
-	Description string   `json:"description"`
-	Format      string   `json:"format"`
-	Folder      string   `json:"folder,omitzero"`
-	Level       string   `json:"level,omitzero"`
+	Skill       string `json:"skill,omitzero"`
+	Server      string `json:"server,omitzero"`
+	Description string `json:"description"`
+	Format      string `json:"format"`
+	Folder      string `json:"folder,omitzero"`
+	Level       string `json:"level,omitzero"`
+	// Network is where a skill may connect: any, none, or its hosts.
+	Network     string   `json:"network,omitzero"`
 	Permissions []string `json:"permissions"`
 	Secrets     []string `json:"secrets"`
 	// Problems keep it from running, and Notes may.
@@ -119,6 +123,24 @@ func (a *App) Tools(ctx context.Context) (all []ToolInfo) {
 	return all
 }
 
+// describeNetwork words the skill's own list and the operator's. A host must be in both.
+func describeNetwork(s *skills.Skill) string {
+	var lists []string
+	for _, hosts := range [][]address.Pattern{s.Wants.Hosts, s.Terms.Hosts} {
+		if hosts == nil || s.Terms.Level == config.LevelHost { // no proxy enforces them there
+			continue
+		} else if len(hosts) == 0 {
+			return "none"
+		}
+		var names []string
+		for _, host := range hosts {
+			names = append(names, host.String())
+		}
+		lists = append(lists, strings.Join(names, ", "))
+	}
+	return cmp.Or(strings.Join(lists, " within "), "any")
+}
+
 func describeSkill(s *skills.Skill) ToolInfo {
 	info := ToolInfo{Skill: s.Title, Format: s.Format, Folder: s.Dir, Level: s.Terms.Level, Permissions: s.Wants.Permissions, Secrets: s.Secrets}
 	for _, host := range s.Wants.Hosts {
@@ -129,6 +151,8 @@ func describeSkill(s *skills.Skill) ToolInfo {
 		problems = []error{err}
 	} else if s.Format == skills.FormatInstructions { // the agent runs its programs, elsewhere
 		problems, notes, info.Level = nil, append(notes, problems...), ""
+	} else {
+		info.Network = describeNetwork(s)
 	}
 	if s.Wants.Files && info.Level == config.LevelSandboxed {
 		notes = append(notes, fmt.Errorf("it asks for your files, and gets none; to give it the project's, add to claw.yaml: sandbox: {%s: workspace}", s.Name))

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 
 	"github.com/go-json-experiment/json"
@@ -36,7 +37,16 @@ func (s *Sandbox) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return json.UnmarshalDecode(dec, &s.Level)
 	}
 	type plain Sandbox
-	return json.UnmarshalDecode(dec, (*plain)(s))
+	return json.UnmarshalDecode(dec, (*plain)(s), json.WithUnmarshalers(json.UnmarshalFromFunc(refuseNull)))
+}
+
+// refuseNull keeps an empty limit from passing for no limit.
+func refuseNull(dec *jsontext.Decoder, _ any) error {
+	if dec.PeekKind() != 'n' {
+		return errors.ErrUnsupported // decode it as usual
+	}
+	_, err := dec.ReadToken() // so that the error points at it
+	return cmp.Or(err, errors.New("it has no value; give it one or remove it (hosts: [] means no network)"))
 }
 
 // SandboxOf returns a skill's terms: its own, then those under *, then the defaults.

@@ -86,7 +86,7 @@ type hostList struct{ patterns []address.Pattern }
 
 func (l *hostList) UnmarshalJSON(text []byte) error {
 	var entries document.List[hostEntry]
-	if string(text) == "true" || string(text) == "null" {
+	if string(text) == "true" {
 		l.patterns = nil
 		return nil
 	} else if string(text) != "false" {
@@ -132,29 +132,23 @@ func (s *Skill) loadMarkdown(file string) error {
 		Summary     any            `json:"summary"`
 		Schema      jsontext.Value `json:"input_schema"`
 		Entry       string         `json:"entry"`
-		Network     hostList       `json:"network"`
 		RequireEnv  texts          `json:"require_env"`
 		Permission  texts          `json:"permission"`
-		Permissions jsontext.Value `json:"permissions"`
 		Metadata    jsontext.Value `json:"metadata"`
 	}
 	if err := s.doc.DecodeKnown(&front); err != nil {
 		return err
 	}
-	s.Description, s.Wants.Variables, s.Wants.Hosts = cmp.Or(plain(front.Description), plain(front.Summary)), front.RequireEnv, front.Network.patterns
-	s.Wants.permit(front.Permission)
-	if permissions, found := s.doc.Member("permissions"); found && front.Permissions.Kind() == '{' {
-		var declared struct {
-			Network hostList `json:"network"`
-		}
-		if err := permissions.DecodeKnown(&declared); err != nil {
-			return err
-		} else if declared.Network.patterns != nil {
-			s.Wants.Hosts = declared.Network.patterns
+	s.Description, s.Wants.Variables = cmp.Or(plain(front.Description), plain(front.Summary)), front.RequireEnv
+	permissions, _ := s.doc.Member("permissions")
+	for _, item := range permissions.Items() {
+		if name := ""; item.JSON.Kind() == '"' && item.Decode(&name) == nil {
+			front.Permission = append(front.Permission, name)
 		}
 	}
+	s.Wants.permit(front.Permission)
 	s.Wants.require(front.Metadata)
-	if err := s.setName(plain(front.Name)); err != nil {
+	if err := cmp.Or(s.setName(plain(front.Name)), s.readLimits(markdownKeys...)); err != nil {
 		return err
 	}
 	switch {
@@ -191,10 +185,10 @@ func (w *Wants) require(metadata jsontext.Value) {
 	for _, host := range hosts {
 		var entry struct {
 			Requires struct {
-				Env     texts `json:"env"`
-				Bins    texts `json:"bins"`
-				AnyBins texts `json:"anyBins"`
-			} `json:"requires"`
+				Env     texts `json:"env,case:ignore"`
+				Bins    texts `json:"bins,case:ignore"`
+				AnyBins texts `json:"anyBins,case:ignore"`
+			} `json:"requires,case:ignore"`
 		}
 		if json.Unmarshal(host, &entry) == nil {
 			r := entry.Requires
@@ -328,7 +322,7 @@ func (s *Skill) loadManifest(file string) error {
 	}
 	s.Format, s.Description, s.Wants.Optional = FormatManifest, manifest.Description, manifest.Secrets
 	s.Wants.permit(manifest.Permissions)
-	if err := s.setName(manifest.Name); err != nil {
+	if err := cmp.Or(s.setName(manifest.Name), s.readLimits()); err != nil {
 		return err
 	} else if !s.has(manifest.Entry) {
 		return s.doc.Errorf("/entry", "the skill's folder has no %s; set entry to the Python file with the tools", manifest.Entry)
@@ -344,12 +338,15 @@ func (s *Skill) loadYAML(file string) error {
 		Entrypoint  string  `json:"entrypoint"`
 		Params      []param `json:"params"`
 		Permissions *struct {
-			Storage texts     `json:"storage"`
-			Network *hostList `json:"network"`
+			Storage texts `json:"storage"`
+			Network any   `json:"network"`
 		} `json:"permissions"`
 	}
 	s.Format = FormatYAML
 	if err := s.read(file, &manifest); err != nil {
+		return err
+	}
+	if err := cmp.Or(s.setName(manifest.Name), s.readLimits("entrypoint"), checkSet(s.doc, "permissions", "write {} for none, or remove it")); err != nil {
 		return err
 	}
 	if s.Description = manifest.Description; manifest.Permissions != nil {
@@ -358,10 +355,9 @@ func (s *Skill) loadYAML(file string) error {
 			storage = append(storage, "storage."+right)
 		}
 		s.Wants.permit(storage)
-		s.Wants.Hosts = cmp.Or(manifest.Permissions.Network, &hostList{[]address.Pattern{}}).patterns
-	}
-	if err := s.setName(manifest.Name); err != nil {
-		return err
+		if manifest.Permissions.Network == nil && s.Wants.Hosts == nil {
+			s.Wants.Hosts = []address.Pattern{}
+		}
 	}
 	if at := slices.IndexFunc(manifest.Params, func(p param) bool { return p.Name == "" }); at >= 0 {
 		return s.doc.Errorf(jsontext.Pointer(fmt.Sprint("/params/", at)), "this parameter has no name; give it one")

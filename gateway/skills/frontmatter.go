@@ -38,9 +38,11 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 			continue
 		}
 		value, ok := mend(key, yaml[at[1]:end])
-		if !ok {
-			warnings = append(warnings, fmt.Errorf("%s:%d: %s is neither YAML nor JSON5, so claw cannot check what it requires; mend its brackets and quotes",
-				file, 1+strings.Count(yaml[:at[0]], "\n"), key))
+		line := 1 + strings.Count(yaml[:at[0]], "\n")
+		if lost, below := swallowed(block); lost != "" && (key != "metadata" || !ok) { // JSON5 that parses has keys of its own
+			return doc, nil, fmt.Errorf("%s:%d: %s would be read as part of %s; start the line with %q, or else quote the value of %[4]s", file, line+below, lost, key, lost+": ")
+		} else if !ok {
+			warnings = append(warnings, fmt.Errorf("%s:%d: %s is neither YAML nor JSON5, so claw cannot check what it requires; mend its brackets and quotes", file, line, key))
 		}
 		yaml = yaml[:at[0]] + key + ": " + value + strings.Repeat("\n", strings.Count(block, "\n")) + yaml[end:]
 	}
@@ -50,6 +52,21 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 
 // strictKeys say what runs or what it may do, and are never guessed at.
 var strictKeys = []string{"input_schema", "entry", "network", "permission", "permissions", "require_env"}
+
+var markdownKeys = slices.Concat(strictKeys, []string{"metadata"})
+
+// swallowed finds a key of claw's below a block's first line, and how far below.
+func swallowed(block string) (key string, below int) {
+	start := regexp.MustCompile(`^\s*["']?([\w-]+)["']?\s*[:=\[]`)
+	for i, line := range strings.Split(block, "\n")[1:] {
+		if match := start.FindStringSubmatch(line); match != nil {
+			if key, ok := meantKey(match[1], markdownKeys); ok {
+				return key, i + 1
+			}
+		}
+	}
+	return "", 0
+}
 
 func parseYAML(file, text string) (document.Document, error) {
 	docs, err := document.ParseYAML(file, []byte(text))

@@ -103,10 +103,8 @@ func (a *App) Tools(ctx context.Context) (all []ToolInfo) {
 			all = append(all, info)
 		}
 	}
-	for name := range a.Config.Sandbox {
-		if name != "*" && !slices.ContainsFunc(a.Skills().Skills, func(s *skills.Skill) bool { return s.Name == name }) {
-			all = append(all, ToolInfo{Name: name, Problems: []string{fmt.Sprintf("%s: sandbox names %q, which is no skill; correct the name", a.Config.File, name)}})
-		}
+	for _, entry := range a.Skills().Strays {
+		all = append(all, ToolInfo{Name: entry, Problems: []string{a.Config.StraySandbox(entry, "; correct the name").Error()}})
 	}
 	for _, server := range a.Servers() {
 		info := ToolInfo{Name: server.Name, Server: server.Name, Format: "mcp", Secrets: server.Secrets}

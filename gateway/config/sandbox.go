@@ -49,6 +49,11 @@ func refuseNull(dec *jsontext.Decoder, _ any) error {
 	return cmp.Or(err, errors.New("it has no value; give it one or remove it (hosts: [] means no network)"))
 }
 
+// StraySandbox is the error for an entry under sandbox that names no skill.
+func (c *Config) StraySandbox(entry, remedy string) error {
+	return c.doc.Errorf(jsontext.Pointer("/sandbox").AppendToken(entry), "sandbox names %q, which is no skill%s", entry, remedy)
+}
+
 // SandboxOf returns a skill's terms: its own, then those under *, then the defaults.
 func (c *Config) SandboxOf(skill string) Sandbox {
 	s, all := c.Sandbox[skill], c.Sandbox["*"]

@@ -57,6 +57,8 @@ func (s *Skill) pythonTools(entry string) {
 			t := &Tool{Name: f.Name, Selector: f.Name, Description: f.Description, Skill: s}
 			if !isToolName(f.Name) {
 				return nil, fmt.Errorf("%s: the tool %q needs a name of letters, digits, - and single _; rename it", file, f.Name)
+			} else if err := s.checkStrays(f.Name); err != nil {
+				return nil, err
 			} else if t.Schema, err = actions.ParseSchema(s.functionSchema(f.Params)); err != nil {
 				return nil, fmt.Errorf("%s: the params of %s make no JSON Schema (%w); correct them", file, f.Name, err)
 			}

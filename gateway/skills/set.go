@@ -3,7 +3,9 @@ package skills
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +25,11 @@ type Host struct {
 }
 
 // A Set is the skills in the configured folders, those that did not load too.
-type Set struct{ Skills []*Skill }
+type Set struct {
+	Skills []*Skill
+	// Strays are the entries under sandbox in claw.yaml that name none of them.
+	Strays []string
+}
 
 // Load reads each skill in, or directly under, the configured folders. It runs nothing.
 func Load(host *Host) *Set {
@@ -43,7 +49,34 @@ func Load(host *Host) *Set {
 			}
 		}
 	}
+	for _, entry := range slices.Sorted(maps.Keys(host.Config.Sandbox)) {
+		if entry != "*" && !slices.ContainsFunc(set.Skills, func(s *Skill) bool { return s.Name == entry }) {
+			set.Strays = append(set.Strays, entry)
+		}
+	}
+	for _, s := range set.Skills {
+		if s.strays = set.Strays; s.Err == nil && s.tools != nil {
+			s.Err = s.checkStrays(s.Name, s.Title, filepath.Base(s.Dir))
+		}
+	}
 	return set
+}
+
+// checkStrays keeps a skill from running without limits that were meant for it under one of these names.
+func (s *Skill) checkStrays(names ...string) error {
+	for _, entry := range s.strays {
+		parts := strings.FieldsFunc(entry, func(r rune) bool { return strings.ContainsRune(" ,|./", r) })
+		for _, part := range append(parts, entry) {
+			_, near := document.Nearest(part, names)
+			if near || slices.ContainsFunc(names, func(name string) bool {
+				matches, _ := path.Match(strings.ToLower(part), strings.ToLower(name)) // a bad pattern matches nothing
+				return matches
+			}) {
+				return s.host.Config.StraySandbox(entry, fmt.Sprintf(", so %s does not run; write %[1]q exactly, or remove the entry", s.Name))
+			}
+		}
+	}
+	return nil
 }
 
 func (set *Set) add(host *Host, dir string) {

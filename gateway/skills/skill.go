@@ -45,9 +45,10 @@ type Skill struct {
 	Terms   config.Sandbox
 	Secrets []string
 
-	host  *Host
-	doc   document.Document
-	tools func() ([]*Tool, error)
+	host   *Host
+	strays []string
+	doc    document.Document
+	tools  func() ([]*Tool, error)
 }
 
 // Wants is what a skill declares. It can narrow what the operator allows, and never widen it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,9 @@ import (
 func readFrontmatter(file string, text []byte) (doc document.Document, warnings []error, err error) {
 	// The opening --- stays, so that lines keep their numbers.
 	front := regexp.MustCompile(`\A\s*---[ \t]*\n(?s:.*?\n)??---[ \t]*(?:\n|\z)`).Find(text)
-	if front == nil {
+	if front == nil && regexp.MustCompile(`\A\s*---[ \t]*\n`).Match(text) {
+		return doc, nil, fmt.Errorf("%s:%d: the frontmatter is not closed; end it with a line of only ---", file, 1+bytes.Count(text[:bytes.IndexByte(text, '-')], []byte("\n")))
+	} else if front == nil {
 		return doc, nil, fmt.Errorf("%s:1: there is no frontmatter; start the file with name and description between two --- lines", file)
 	}
 	// A pasted no-break space would join a key to the line above.
@@ -46,8 +49,21 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 		}
 		yaml = yaml[:at[0]] + key + ": " + value + strings.Repeat("\n", strings.Count(block, "\n")) + yaml[end:]
 	}
-	doc, err = parseYAML(file, yaml)
+	if doc, err = parseYAML(file, yaml); err != nil {
+		err = pinpoint(file, yaml, err)
+	}
 	return doc, warnings, err
+}
+
+// pinpoint moves an error to the first line that brings it about. The parser names where the enclosing block starts.
+func pinpoint(file, yaml string, err error) error {
+	lines := strings.SplitAfter(yaml, "\n")
+	line := sort.Search(len(lines), func(n int) bool {
+		_, early := parseYAML(file, strings.Join(lines[:n], ""))
+		return early != nil && early.Error() == err.Error()
+	})
+	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), file), ": ")
+	return fmt.Errorf("%s:%d: %s", file, line, cause)
 }
 
 // strictKeys say what runs or what it may do, and are never guessed at.

@@ -24,7 +24,7 @@ func (c *cli) toolsCommand() *cobra.Command {
 	}
 	return group("tools", "See the skills and MCP servers that claw can run",
 		&cobra.Command{Use: "list", Short: "List each tool with its permissions and secrets, and what keeps any from running", Args: operands(0, 0), RunE: show(false)},
-		&cobra.Command{Use: "check", Short: "The same, and exit 1 if any cannot run", Args: operands(0, 0), RunE: show(true)})
+		&cobra.Command{Use: "check", Short: "List each tool, and exit 1 if any cannot run", Args: operands(0, 0), RunE: show(true)})
 }
 
 func (c *cli) printTools(tools []app.ToolInfo) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
@@ -28,14 +29,22 @@ func (a *App) Credential(ctx context.Context, name string, from config.Credentia
 		return a.Keeper.Get(ctx, name, ref)
 	}
 	text, err := document.ReadText(a.Config.Path(string(from)))
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok { // its path may be a value pasted by mistake
-		return "", fmt.Errorf("the file that %s names cannot be read: %w; give a file's path, keyring:NAME or vault:MOUNT/PATH#FIELD", name, pathError.Err)
+	if err != nil {
+		return "", fileError(name, "read", err)
 	}
 	value := strings.TrimSpace(string(text))
 	if len(value) >= 8 {
 		a.Scrubber.Know(name, value)
 	}
-	return value, err
+	return value, nil
+}
+
+// fileError leaves out the path, which may be a credential pasted by mistake.
+func fileError(name, verb string, err error) error {
+	if cause, ok := errors.AsType[syscall.Errno](err); ok {
+		err = cause
+	}
+	return fmt.Errorf("the file that %s names cannot be %s: %w; give a file's path, keyring:NAME or vault:MOUNT/PATH#FIELD", name, verb, err)
 }
 
 func newKeyText() string { return rand.Text() + rand.Text() }
@@ -76,11 +85,14 @@ func (s *Stores) keyText(ctx context.Context, create bool) (string, error) {
 	text, err := a.Credential(ctx, "audit.key", from)
 	ref, isRef := from.Ref()
 	switch missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, secrets.ErrNotFound); {
+	case isRef && ref.Source == "env": // claw cannot make one there
 	case missing && create && isRef:
 		text = newKeyText()
 		return text, a.Keeper.Set(ctx, "audit.key", ref, text)
 	case missing && create:
-		return keyFile(a.Config.Path(string(from)), true)
+		if text, err = keyFile(a.Config.Path(string(from)), true); err != nil {
+			return "", fileError("audit.key", "made", err)
+		}
 	case missing:
 		return "", errors.New("there is no key where audit.key says; correct that, or make one with: claw audit key --create")
 	}

@@ -95,7 +95,11 @@ func (s *Stores) databaseURL() func(context.Context) (string, error) {
 func (s *Stores) gatewayToken(ctx context.Context) (string, error) {
 	token, err := s.credential(ctx, "gateway_token", cmp.Or(s.Storage.GatewayToken, config.Credential(s.Home.GatewayToken())))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
-		return "", fmt.Errorf("this machine has no token; ask the user to put an agent's token from the team into %s", cmp.Or(string(s.Storage.GatewayToken), s.Home.GatewayToken()))
+		if s.Storage.GatewayToken != "" { // its value may be the token itself
+			return "", errors.New("this machine has no token where gateway_token in claw.yaml says; " +
+				"ask the user to put an agent's token into a file, and to give that setting the file's path, not the token")
+		}
+		return "", fmt.Errorf("this machine has no token; ask the user to put an agent's token from the team into %s, or to set gateway_token in claw.yaml", s.Home.GatewayToken())
 	}
 	return token, err
 }

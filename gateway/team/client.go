@@ -69,15 +69,25 @@ func (c *Client) prepare(ctx context.Context) (_ *http.Client, token string, err
 		c.http, err = NewHTTP(c.CAFile)
 	}
 	if c.token == "" && err == nil {
-		c.token, err = c.Token(ctx)
+		if c.token, err = c.Token(ctx); err != nil {
+			err = tokenError{err}
+		}
 	}
 	return c.http, c.token, err
 }
 
+// A tokenError counts as gateway.ErrUnreachable, since the team's log does not hear
+// of the call, but does not send the user to check the network.
+type tokenError struct{ error }
+
+func (e tokenError) Unwrap() []error { return []error{e.error, gateway.ErrUnreachable} }
+
 // post wraps gateway.ErrUnreachable in every error.
 func (c *Client) post(ctx context.Context, path string, body []byte, reply any) error {
 	if err := c.exchange(ctx, path, body, reply); err != nil {
-		if failure, ok := errors.AsType[*url.Error](err); ok {
+		if errors.Is(err, gateway.ErrUnreachable) {
+			return err
+		} else if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = fmt.Errorf("%w; ask the user to check the network, and gateway in claw.yaml", failure.Err)
 		}
 		return fmt.Errorf("%w at %s: %w", gateway.ErrUnreachable, c.URL, err)
@@ -112,6 +122,8 @@ func (c *Client) exchange(ctx context.Context, path string, body []byte, reply a
 		c.mu.Lock()
 		c.token = "" // it may have been replaced
 		c.mu.Unlock()
+		return tokenError{fmt.Errorf("the team's gateway at %s does not accept this machine's token (HTTP 401); ask the user to put "+
+			"a current agent's token where gateway_token in claw.yaml says, or else into gateway.token in claw's folder", c.URL)}
 	}
 	var refusal struct {
 		Error string `json:"error"`

@@ -43,6 +43,9 @@ func syntaxError(file string, err error) error {
 	if match := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); match != nil {
 		line, cause = match[1], match[2]
 	}
+	if strings.HasPrefix(cause, "unknown anchor") { // the name may be a password
+		cause = "a value that starts with * names no anchor"
+	}
 	return fmt.Errorf("%s:%s: %s; from this line on, check the indentation (spaces, not tabs), "+
 		"close brackets and quotes, and quote values that hold a colon or start with *", file, line, cause)
 }

@@ -34,6 +34,9 @@ type Case struct {
 func Cases(docs []document.Document) ([]Case, error) {
 	var cases []Case
 	for _, doc := range docs {
+		if err := doc.Uncut(); err != nil {
+			return nil, err
+		}
 		if list, ok := doc.Member("cases"); ok {
 			if err := doc.Decode(&struct {
 				Cases []any `json:"cases"`

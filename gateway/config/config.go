@@ -127,7 +127,7 @@ func read(home Home, file string) (*Config, error) {
 	}
 	c.exists = docs != nil
 	c.doc, err = document.One(c.File, docs, err)
-	return c, err
+	return c, cmp.Or(err, c.doc.Uncut())
 }
 
 // checkMissing refuses to run on defaults when the user meant a file to apply.

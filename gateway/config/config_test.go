@@ -41,6 +41,7 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"secrets:\n  a-b: {from: 'env:A'}":              ":2: secrets[a-b] cannot be a variable's name",
 		"trusted_hosts:\n  - a.b\n  - https://a.b/path": ":3: trusted_hosts.1: \"https://a.b/path\" is not a host",
 		"policies:\n  - rules":                          ":2: policies: ",
+		"\nmcp: {a: {command: a, env: {A: b,c}}}":       ":2: the key at column 34 has no value",
 		"a: &a [*a]":                                    "without end",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "claw.yaml:") {

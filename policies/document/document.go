@@ -28,7 +28,12 @@ type Document struct {
 	JSON jsontext.Value
 	// lineAt maps an offset in JSON to a line of File.
 	lineAt func(offset int) int
+	cut    error
 }
+
+// Uncut refuses YAML such as {command: cut -d, -f1}, where a comma has ended the
+// text and made the rest a key. Other programs' files may mean a set by that.
+func (d Document) Uncut() error { return d.cut }
 
 // Text turns a file's bytes into UTF-8 with LF line ends.
 func Text(raw []byte) ([]byte, error) {
@@ -90,7 +95,7 @@ func ParseJSON(file string, text []byte) ([]Document, error) {
 		}
 		end := int(dec.InputOffset())
 		start := end - len(value)
-		docs = append(docs, Document{file, text[start:end], func(offset int) int { return lines.at(start + offset) }})
+		docs = append(docs, Document{File: file, JSON: text[start:end], lineAt: func(offset int) int { return lines.at(start + offset) }})
 	}
 }
 
@@ -102,7 +107,7 @@ func JSONLines(file string, text []byte) iter.Seq2[Document, error] {
 		for line := range bytes.Lines(text) {
 			number++
 			at := number
-			doc := Document{file, bytes.TrimSpace(line), func(int) int { return at }}
+			doc := Document{File: file, JSON: bytes.TrimSpace(line), lineAt: func(int) int { return at }}
 			var err error
 			if len(doc.JSON) == 0 {
 				continue
@@ -169,7 +174,7 @@ func (d Document) next(dec *jsontext.Decoder) (Document, error) {
 	value, err := dec.ReadValue()
 	end := int(dec.InputOffset())
 	start := end - len(value)
-	return Document{d.File, d.JSON[start:end], func(offset int) int { return d.lineAt(start + offset) }}, err
+	return Document{File: d.File, JSON: d.JSON[start:end], lineAt: func(offset int) int { return d.lineAt(start + offset) }}, err
 }
 
 // Line is the line of the value at a JSON pointer, or of the document if it

@@ -33,7 +33,7 @@ func ParseYAML(file string, text []byte) ([]Document, error) {
 			return nil, err
 		}
 		if string(w.out) != "null" {
-			docs = append(docs, Document{file, w.out, w.lines.at})
+			docs = append(docs, Document{file, w.out, w.lines.at, w.cut})
 		}
 	}
 }
@@ -56,6 +56,7 @@ type jsonWriter struct {
 	out   []byte
 	lines lineIndex
 	limit int
+	cut   error
 }
 
 func (w *jsonWriter) errorf(node *yaml.Node, format string, args ...any) error {
@@ -112,6 +113,10 @@ func (w *jsonWriter) members(node *yaml.Node, seen map[string]bool, merged bool,
 			return w.errorf(key, "the key %q appears twice; keep one", key.Value)
 		case len(seen) > 0:
 			w.out = append(w.out, ',')
+		}
+		if w.cut == nil && node.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" {
+			w.cut = w.errorf(key, "the key at column %d has no value, and inside { } a comma ends a text; "+
+				"put the whole text in quotes, or give the key a value", key.Column)
 		}
 		seen[key.Value] = true
 		w.lines = append(w.lines, mark{len(w.out), key.Line})

@@ -26,6 +26,14 @@ type source struct {
 	copied string
 }
 
+// requireHome keeps a mistyped folder from passing for an empty log.
+func (s source) requireHome() error {
+	if _, err := os.Stat(string(s.Home)); errors.Is(err, os.ErrNotExist) && s.copied == "" && !s.DB.Shared() {
+		return fmt.Errorf("%s does not exist, so there is no log; correct --home or CLAW_HOME, or run: claw init", s.Home)
+	}
+	return nil
+}
+
 // A filterValue refuses what would quietly pick more records than were meant.
 type filterValue string
 
@@ -55,6 +63,9 @@ func (c *cli) readsLog(cmd *cobra.Command, filters bool, handle handler[source])
 	}
 	cmd.RunE = c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {
 		s := source{Stores: stores, log: stores.Log.Store, copied: *copied}
+		if err := s.requireHome(); err != nil && c.home != "" { // the usual one is missing until the first call
+			return err
+		}
 		if s.copied != "" {
 			if s.log, err = audit.Copy(s.copied); err != nil {
 				return err

@@ -33,6 +33,9 @@ func (f *evidenceFlags) add(cmd *cobra.Command) {
 
 // verify returns an error only for flags that cannot be used.
 func (f evidenceFlags) verify(ctx context.Context, s source) (*history.Integrity, error) {
+	if err := s.requireHome(); err != nil {
+		return nil, err
+	}
 	var parts []audit.Reader
 	for _, dir := range f.archives {
 		archive, err := audit.Copy(dir)

@@ -39,7 +39,7 @@ type Config struct {
 	Deny            ToolList                       `json:"deny" validate:"dive,required"`
 	RequireApproval ToolList                       `json:"require_approval" validate:"dive,required"`
 	TrustedHosts    document.List[address.Pattern] `json:"trusted_hosts"`
-	Workspaces      document.List[string]          `json:"workspaces" validate:"dive,required"`
+	Workspaces      document.List[string]          `json:"workspaces" validate:"dive,required,folder"`
 	Tools           actions.Tools                  `json:"tools"`
 	Programs        map[string]*programs.Entry     `json:"programs"`
 	SkillTimeout    Duration                       `json:"skill_timeout"`

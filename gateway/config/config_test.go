@@ -20,6 +20,14 @@ func load(t *testing.T, text string) (*config.Config, error) {
 	return config.Load(home, "")
 }
 
+const oidc = "oidc:\n  issuer: https://id.example\n  client_id: a\n  roles: "
+
+func TestNamesMayHoldCommas(t *testing.T) {
+	if _, err := load(t, oidc+"{approver: 'cn=a,dc=b', auditor: ['Sales, EMEA']}\nworkspaces: ['~', '~/a, b', /c$/d]"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestErrorsNameLineAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
 		"builtin: true\ntrusted_host: []":               `:2: unknown key "trusted_host"; did you mean "trusted_hosts"?`,
@@ -42,6 +50,11 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"trusted_hosts:\n  - a.b\n  - https://a.b/path": ":3: trusted_hosts.1: \"https://a.b/path\" is not a host",
 		"policies:\n  - rules":                          ":2: policies: ",
 		"\nmcp: {a: {command: a, env: {A: b,c}}}":       ":2: the key at column 34 has no value",
+		"\nworkspaces: $HOME/notes":                     ":2: workspaces[0] would never match",
+		"workspaces: [~/a, '~/src/*']":                  ":1: workspaces[1] would never match",
+		"workspaces: [~ann/notes]":                      "only ~/ is expanded",
+		"workspaces: ~/a, ~/b":                          "write each folder out",
+		oidc + "{approver: 'a, b'}":                     ":4: oidc.roles.approver would be one group",
 		"a: &a [*a]":                                    "without end",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "claw.yaml:") {

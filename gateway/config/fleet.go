@@ -88,7 +88,20 @@ func (c *Config) checkFleet() error {
 			return c.doc.Errorf(jsontext.Pointer("/"+key), "%s could loosen the team's rules; remove it here, and set it in the team's claw.yaml", key)
 		}
 	}
-	return c.checkStorage()
+	return cmp.Or(c.checkRoles(), c.checkStorage())
+}
+
+// checkRoles refuses groups that are written as one text. An LDAP name has commas of its own.
+func (c *Config) checkRoles() error {
+	oidc, _ := c.doc.Member("oidc")
+	roles, _ := oidc.Member("roles")
+	for _, role := range slices.Sorted(maps.Keys(cmp.Or(c.OIDC, &OIDC{}).Roles)) {
+		groups, _ := roles.Member(role)
+		if text := string(groups.JSON); groups.JSON.Kind() == '"' && strings.Contains(text, ",") && !strings.Contains(text, "=") {
+			return groups.Errorf("", `oidc.roles.%s would be one group; write a list, such as [sre, leads], or ["a, b"] for a name with a comma`, role)
+		}
+	}
+	return nil
 }
 
 // members returns the settings under some keys, or under all for none.

@@ -15,10 +15,17 @@ func IsVariableName(name string) bool {
 	return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`).MatchString(name)
 }
 
+// isOneFolder is false for a variable, ~user, a wildcard or a list, which Path would take literally.
+func isOneFolder(path string) bool {
+	return !regexp.MustCompile(`\$[\w{(]|%\w+%|^~[^/]|\*|,\s*[~/]`).MatchString(path)
+}
+
 func validate(c *Config) error {
 	v := validator.New(validator.WithRequiredStructEnabled())
 	v.RegisterTagNameFunc(func(field reflect.StructField) string { return field.Tag.Get("json") })
-	err := v.RegisterValidation("variable", func(field validator.FieldLevel) bool { return IsVariableName(field.Field().String()) })
+	err := errors.Join(
+		v.RegisterValidation("variable", func(field validator.FieldLevel) bool { return IsVariableName(field.Field().String()) }),
+		v.RegisterValidation("folder", func(field validator.FieldLevel) bool { return isOneFolder(field.Field().String()) }))
 	if err == nil {
 		err = v.Struct(c)
 	}
@@ -39,6 +46,7 @@ func validate(c *Config) error {
 		"http_url": "is no URL; write it as https://host:port",
 		"min":      "is too small; use at least " + problem.Param(),
 		"max":      "is too large; use at most " + problem.Param(),
+		"folder":   "would never match, since only ~/ is expanded; write each folder out, as in [~/notes, /srv/data]",
 		"variable": "cannot be a variable's name; use letters, digits and _",
 	}
 	if remedy, ok := remedies[problem.Tag()]; ok {

@@ -177,13 +177,13 @@ func (d Document) next(dec *jsontext.Decoder) (Document, error) {
 	return Document{File: d.File, JSON: d.JSON[start:end], lineAt: func(offset int) int { return d.lineAt(start + offset) }}, err
 }
 
-// Line is the line of the value at a JSON pointer, or of the document if it
-// has no such value.
+// Line is the line of the value at a JSON pointer, or else of the nearest one
+// that would hold it.
 func (d Document) Line(pointer jsontext.Pointer) int {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(d.JSON))
 	for pointer != "" {
 		if _, err := dec.ReadToken(); err != nil {
-			break
+			return d.Line(pointer.Parent())
 		}
 		if dec.StackPointer() == pointer {
 			return d.lineAt(int(dec.InputOffset()) - 1)

@@ -38,13 +38,10 @@ func within(path, dir string) bool {
 
 // write has all output go there while work runs.
 func (d *destination) write(work func(format string) error) error {
-	spelling := strings.NewReplacer("md", "markdown", "ndjson", "jsonl", "jsonl", "jsonl", "json", "jsonl")
-	format := spelling.Replace(strings.ToLower(d.format))
-	if named := spelling.Replace(strings.ToLower(strings.TrimPrefix(filepath.Ext(d.file), "."))); format == "" && slices.Contains(d.formats, named) {
-		format = named
-	}
-	if format = cmp.Or(format, d.formats[0]); !slices.Contains(d.formats, format) {
-		return fmt.Errorf("%q is no format; use %s", d.format, strings.Join(d.formats, " or "))
+	named := strings.ToLower(cmp.Or(d.format, strings.TrimPrefix(filepath.Ext(d.file), "."), d.formats[0]))
+	format := cmp.Or(map[string]string{"htm": "html", "md": "markdown", "ndjson": "jsonl", "json": "jsonl"}[named], named)
+	if !slices.Contains(d.formats, format) {
+		return fmt.Errorf("%q is no format of %s; use %s, in --format or as the file's extension", named, d.cmd.CommandPath(), strings.Join(d.formats, " or "))
 	} else if d.file == "" || d.file == "-" {
 		return failed(work(format))
 	}

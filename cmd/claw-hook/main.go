@@ -21,6 +21,11 @@ const (
 )
 
 func main() {
+	// Help exits 0, which a host takes for consent, so it goes with no other argument.
+	if len(os.Args) == 2 && (os.Args[1] == "--help" || os.Args[1] == "-h") {
+		_, _ = os.Stdout.WriteString(usage + "\nA host starts this for each tool call. For the hosts' names, see: claw hook --help\n")
+		return
+	}
 	h, err := parse(os.Args[1:])
 	h.deadline = time.Now().Add(wire.Deadline + startWait + time.Second)
 	var reply wire.Reply

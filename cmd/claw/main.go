@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"syscall"
 
@@ -79,9 +80,22 @@ func complain(err error) int {
 		exit = exitError{exitUsage, err}
 	}
 	if exit.cause != nil {
-		warn("error: %v", exit.cause)
+		warn("error: %v", withRemedy(exit.cause))
 	}
 	return exit.code
+}
+
+// withRemedy words the bare error for a missing file.
+func withRemedy(err error) error {
+	missing, bare := err.(*os.PathError) //nolint:errorlint // a wrapped one has been worded
+	if !bare || !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	dir := filepath.Dir(missing.Path)
+	if _, err := os.Stat(dir); err != nil {
+		return fmt.Errorf("the folder %s does not exist; create it, or correct the path %s", dir, missing.Path)
+	}
+	return fmt.Errorf("%s does not exist; correct the path", missing.Path)
 }
 
 // warn prints one line on stderr.

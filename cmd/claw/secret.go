@@ -61,6 +61,7 @@ func (c *cli) importSecrets() *cobra.Command {
 				return err
 			}
 			variables, err := secrets.ParseDotenv(args[0], string(text))
+			var stored, unbound []string
 			for _, v := range variables {
 				secret := a.Secret(v.Name)
 				if secret.From.Source == "env" {
@@ -71,10 +72,16 @@ func (c *cli) importSecrets() *cobra.Command {
 					return failed(err)
 				} else {
 					c.report(map[string]any{"name": secret.Name, "stored": true, "from": secret.From}, "stored %s in %s", secret.Name, secret.From)
+					if stored = append(stored, v.Name); !secret.Configured {
+						unbound = append(unbound, v.Name)
+					}
 				}
 			}
-			if err == nil && !c.json {
-				c.out.line(`bind each under secrets in claw.yaml, as in NAME: {from: "keyring:NAME", programs: [gh]}, then take them out of %s`, args[0])
+			if unbound != nil && !c.json {
+				c.out.line(`bind %s under secrets in claw.yaml, as in %s: {from: "keyring:%[2]s", programs: [gh]}`, strings.Join(unbound, ", "), unbound[0])
+			}
+			if stored != nil && !c.json {
+				c.out.line("take %s out of %s", strings.Join(stored, ", "), args[0])
 			}
 			return err
 		}),

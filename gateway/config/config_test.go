@@ -55,6 +55,11 @@ func TestErrorsNameLineAndRemedy(t *testing.T) {
 		"workspaces: [~ann/notes]":                      "only ~/ is expanded",
 		"workspaces: ~/a, ~/b":                          "write each folder out",
 		oidc + "{approver: 'a, b'}":                     ":4: oidc.roles.approver would be one group",
+		"rate_limit: 50/s":                              "write a number, with no quotes or unit",
+		"audit: {segment_kb: 8MB}":                      "write a whole number",
+		"audit: {segment_kb: 1.5}":                      "write a whole number",
+		"approvals.wait: 10s":                           "nest it, as in approvals: {wait: …}",
+		"zzzzzz: 1":                                     "gateway_token, ca_cert",
 		"a: &a [*a]":                                    "without end",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "claw.yaml:") {

@@ -12,8 +12,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json"
@@ -222,8 +224,10 @@ func (d Document) explain(err error) error {
 	}
 	switch {
 	case errors.Is(problem.Err, json.ErrUnknownName):
-		return d.Errorf(at, "unknown key %q; %s", at.LastToken(), Suggest(at.LastToken(), keysOf(problem.GoType)))
-	case problem.Err != nil:
+		return d.Errorf(at, "unknown key %q; %s", at.LastToken(), suggestKey(at.LastToken(), keysOf(problem.GoType)))
+	case problem.GoType == reflect.TypeFor[time.Time]():
+		return d.Errorf(at, "%s is no date and time; write it as 2027-01-31T14:00:00Z", name)
+	case problem.Err != nil && problem.Err != strconv.ErrSyntax: //nolint:errorlint // bare, it is a fraction for a whole number
 		return d.Errorf(at, "%s: %w", name, problem.Err)
 	}
 	return d.Errorf(at, "%s has the wrong type; write %s", name, describe(problem.GoType))
@@ -246,10 +250,18 @@ func Suggest(word string, names []string) string {
 	if nearest, ok := Nearest(word, names); ok {
 		return "did you mean " + strconv.Quote(nearest) + "?"
 	}
-	if len(names) > 20 {
-		names = append(names[:20:20], "…")
+	const most = 40 // room for every key of claw.yaml
+	if len(names) > most {
+		names = append(names[:most:most], "…")
 	}
 	return "use one of " + strings.Join(names, ", ")
+}
+
+func suggestKey(key string, keys []string) string {
+	if outer, inner, dotted := strings.Cut(key, "."); dotted && slices.Contains(keys, outer) {
+		return fmt.Sprintf("nest it, as in %s: {%s: …%s}", outer, strings.ReplaceAll(inner, ".", ": {"), strings.Repeat("}", strings.Count(inner, ".")))
+	}
+	return Suggest(key, keys)
 }
 
 func keysOf(t reflect.Type) []string {
@@ -272,8 +284,10 @@ func describe(t reflect.Type) string {
 		return "a list, such as [a, b]"
 	case reflect.Map, reflect.Struct:
 		return "keys and values, such as {key: value}"
-	case reflect.Int:
-		return "a whole number"
+	case reflect.Int, reflect.Int32, reflect.Int64, reflect.Uint, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		return "a whole number, with no quotes or unit"
+	case reflect.Float64:
+		return "a number, with no quotes or unit"
 	default:
 		return "text"
 	}

@@ -98,6 +98,7 @@ type lastingFlags struct {
 
 func (f *lastingFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.scope, "scope", "", "with `session`, grant the same rule on the same subject to that session (for 24h, or --for)")
+	offer(cmd, "scope", "session")
 	cmd.Flags().Var(&f.length, "for", "grant the same rule on the same subject to that agent for this long, such as 1h")
 }
 

@@ -135,23 +135,49 @@ func (c *cli) root() *cobra.Command {
 	flags.StringVar(&c.home, "home", "", "claw's folder (default $CLAW_HOME, or ~/.claw)")
 	flags.StringVar(&c.config, "config", "", "the claw.yaml to use (default the one in claw's folder)")
 	flags.BoolVar(&c.json, "json", false, "print JSON: one object, or one a line for a list")
+	addHelp(root)
 	return root
 }
 
 // group is a command that only holds others. A word that names none is an error.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Errorf("%s has no command %q; did you mean %q?", cmd.CommandPath(), args[0], near[0])
-		}
-		return fmt.Errorf("%s has no command %q; see: %[1]s --help", cmd.CommandPath(), args[0])
-	}
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, RunE: helpOrRefuse}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+func helpOrRefuse(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || !cmd.HasSubCommands() {
+		cmd.InitDefaultHelpFlag()
+		return cmd.Help()
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("%s has no command %q; did you mean %q?", cmd.CommandPath(), args[0], near[0])
+	}
+	return fmt.Errorf("%s has no command %q; see: %[1]s --help", cmd.CommandPath(), args[0])
+}
+
+// addHelp adds cobra's help and completion, which by themselves exit 0 on an unknown word.
+func addHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, helpOrRefuse
+		case "help":
+			cmd.RunE = func(_ *cobra.Command, args []string) error {
+				topic, rest, _ := root.Find(args) // a group takes any word
+				return helpOrRefuse(topic, rest)
+			}
+		}
+	}
+}
+
+// offer has the shell complete a flag's value.
+func offer(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag was just added
 }
 
 // operands accepts between least and most operands. Its error never repeats

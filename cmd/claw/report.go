@@ -29,6 +29,7 @@ func (c *cli) destination(cmd *cobra.Command, formats ...string) *destination {
 	d := &destination{cli: c, cmd: cmd, formats: formats}
 	cmd.Flags().StringVarP(&d.file, "output", "o", "", "write to this `file`")
 	cmd.Flags().StringVar(&d.format, "format", "", strings.Join(formats, " or ")+" (default by the file's name, or else "+formats[0]+")")
+	offer(cmd, "format", formats...)
 	return d
 }
 

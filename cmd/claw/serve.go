@@ -29,7 +29,7 @@ func (c *cli) hookCommand() *cobra.Command {
 		Short: "Answer one hook payload from stdin, without the gateway",
 		Long: "Answer one hook payload from stdin, in this process. claw-hook does the same\nfaster, through the gateway. HOST is one of:\n  " +
 			strings.Join(hosts.Names(), ", ") + ".",
-		Args: operands(1, 1),
+		Args: operands(1, 1), ValidArgs: hosts.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			time.AfterFunc(wire.Deadline+time.Second, func() {
 				os.Exit(wire.Failure(args[0], "the payload or the verdict did not come in time; ask the user to run: claw doctor").Print())

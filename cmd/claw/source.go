@@ -59,6 +59,9 @@ func (c *cli) readsLog(cmd *cobra.Command, filters bool, handle handler[source])
 		flags.Var(new(filterValue), "until", "only records before this `time`, or up to the end of this day")
 		for _, field := range audit.Fields {
 			flags.Var(new(filterValue), field.Name, strings.TrimSuffix("only: "+field.Help+"; "+strings.Join(field.Choices, ", "), "; "))
+			if field.Choices != nil {
+				offer(cmd, field.Name, field.Choices...)
+			}
 		}
 	}
 	cmd.RunE = c.withStores(func(cmd *cobra.Command, stores *app.Stores, args []string) (err error) {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,15 +14,19 @@ import (
 	"claw/gateway/review/history"
 	"claw/gateway/server"
 	"claw/gateway/state"
+	"claw/policies/document"
 )
 
 func (c *cli) tokenCommand() *cobra.Command {
 	var token state.Token
+	roles := []string{state.RoleAgent, state.RoleApprover, state.RoleAuditor}
 	create := &cobra.Command{
 		Use: "create NAME", Short: "Print a new token for NAME; it is shown only once", Args: operands(1, 1),
 		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			if args[0] == "" {
 				return errors.New("give the token its holder's name")
+			} else if !slices.Contains(roles, token.Role) {
+				return fmt.Errorf("--role cannot be %q; %s", token.Role, document.Suggest(token.Role, roles))
 			}
 			var value string
 			token.Name = args[0]
@@ -37,6 +43,7 @@ func (c *cli) tokenCommand() *cobra.Command {
 		}),
 	}
 	create.Flags().StringVar(&token.Role, "role", state.RoleAgent, "agent, approver or auditor")
+	offer(create, "role", roles...)
 	create.Flags().StringVar(&token.User, "user", "", "the `person` whom it acts for, as the OpenID provider names them")
 	create.Flags().StringSliceVar(&token.Groups, "group", nil, "that person's `groups`, for rules")
 	revoke := &cobra.Command{

@@ -16,8 +16,13 @@ import (
 	"claw/secrets"
 )
 
+func userHomeFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "user-home", os.Getenv("HOME"), "the home `folder` of the user to guard")
+	cmd.Flag("user-home").DefValue = "$HOME" // or the man pages would name the builder's
+}
+
 func (c *cli) targetFlags(cmd *cobra.Command, t *install.Target) {
-	cmd.Flags().StringVar(&t.UserHome, "user-home", os.Getenv("HOME"), "the home `folder` of the user to guard")
+	userHomeFlag(cmd, &t.UserHome)
 	cmd.Flags().StringVar(&t.Root, "root", "/", "the `folder` that machine-wide settings lie under")
 }
 

@@ -37,7 +37,7 @@ func (c *cli) hookCommand() *cobra.Command {
 			return exitError{code: c.answerHook(cmd, args[0], userHome).Print()}
 		},
 	}
-	cmd.Flags().StringVar(&userHome, "user-home", os.Getenv("HOME"), "the user's home `folder`")
+	userHomeFlag(cmd, &userHome)
 	return cmd
 }
 

@@ -19,7 +19,7 @@ import (
 
 func (c *cli) tokenCommand() *cobra.Command {
 	var token state.Token
-	roles := []string{state.RoleAgent, state.RoleApprover, state.RoleAuditor}
+	roles := state.Roles
 	create := &cobra.Command{
 		Use: "create NAME", Short: "Print a new token for NAME; it is shown only once", Args: operands(1, 1),
 		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {

@@ -59,7 +59,7 @@ func Examine(ctx context.Context, stores *app.Stores, t Target, project string) 
 	add("policy", examinePolicy(ctx, stores, t)...)
 	called, err := lastCalls(ctx, stores.Log.Store)
 	if err != nil {
-		add("log", problem("check the folder's permissions", "%v", err))
+		add("log", problem("check the folder's permissions, or database in claw.yaml", "%v", err))
 	}
 	if _, err := stores.PublicKey(ctx); err != nil {
 		add("log", problem("mend audit.key", "no checkpoint can be signed: %v", err))
@@ -110,6 +110,9 @@ func examinePolicy(ctx context.Context, stores *app.Stores, t Target) []Finding 
 	findings = append(findings, examineFleet(ctx, a, g)...)
 	if a.InForce.Mode == audit.Observe {
 		findings = append(findings, problem("remove mode: observe from "+a.Config.File, "NOTHING IS ENFORCED: in observe mode, verdicts are only recorded"))
+	}
+	for _, entry := range a.Skills().Strays {
+		findings = append(findings, problem("", "%v", a.Config.StraySandbox(entry, "")))
 	}
 	failures, err := a.Notifier().Failures(ctx)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
@@ -49,21 +48,8 @@ func readFrontmatter(file string, text []byte) (doc document.Document, warnings 
 		}
 		yaml = yaml[:at[0]] + key + ": " + value + strings.Repeat("\n", strings.Count(block, "\n")) + yaml[end:]
 	}
-	if doc, err = parseYAML(file, yaml); err != nil {
-		err = pinpoint(file, yaml, err)
-	}
+	doc, err = parseYAML(file, yaml)
 	return doc, warnings, err
-}
-
-// pinpoint moves an error to the first line that brings it about. The parser names where the enclosing block starts.
-func pinpoint(file, yaml string, err error) error {
-	lines := strings.SplitAfter(yaml, "\n")
-	line := sort.Search(len(lines), func(n int) bool {
-		_, early := parseYAML(file, strings.Join(lines[:n], ""))
-		return early != nil && early.Error() == err.Error()
-	})
-	_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), file), ": ")
-	return fmt.Errorf("%s:%d: %s", file, line, cause)
 }
 
 // strictKeys say what runs or what it may do, and are never guessed at.

@@ -56,9 +56,12 @@ func JSON(value any) string {
 	return string(text)
 }
 
+// Roles lists them all.
+var Roles = []string{RoleAgent, RoleApprover, RoleAuditor}
+
 // CreateToken returns a new token's value.
 func (t *Tx) CreateToken(token Token) (string, error) {
-	if !slices.Contains([]string{RoleAgent, RoleApprover, RoleAuditor}, token.Role) {
+	if !slices.Contains(Roles, token.Role) {
 		return "", fmt.Errorf("%q is no role; use agent, approver or auditor", token.Role)
 	}
 	value := TokenPrefix + strings.ToLower(rand.Text())

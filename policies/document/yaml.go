@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -26,7 +27,7 @@ func ParseYAML(file string, text []byte) ([]Document, error) {
 		if err := dec.Decode(&node); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, syntaxError(file, err)
+			return nil, syntaxError(file, text, err)
 		}
 		w := jsonWriter{file: file, limit: 8*len(text) + maxAliasBytes}
 		if err := w.value(node.Content[0], 0); err != nil {
@@ -38,15 +39,24 @@ func ParseYAML(file string, text []byte) ([]Document, error) {
 	}
 }
 
-func syntaxError(file string, err error) error {
-	line, cause := "1", strings.TrimPrefix(err.Error(), "yaml: ")
-	if match := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); match != nil {
-		line, cause = match[1], match[2]
-	}
+// faultyLine is the first that brings an error about. The parser names only where the enclosing block starts.
+func faultyLine(text []byte, err error) int {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	return sort.Search(len(lines), func(n int) bool {
+		for dec := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:n], nil))); ; {
+			if early := dec.Decode(new(yaml.Node)); early != nil {
+				return early.Error() == err.Error()
+			}
+		}
+	})
+}
+
+func syntaxError(file string, text []byte, err error) error {
+	line, cause := faultyLine(text, err), regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(err.Error(), "")
 	if strings.HasPrefix(cause, "unknown anchor") { // the name may be a password
 		cause = "a value that starts with * names no anchor"
 	}
-	return fmt.Errorf("%s:%s: %s; from this line on, check the indentation (spaces, not tabs), "+
+	return fmt.Errorf("%s:%d: %s; from this line on, check the indentation (spaces, not tabs), "+
 		"close brackets and quotes, and quote values that hold a colon or start with *", file, line, cause)
 }
 

@@ -112,7 +112,7 @@ func (p *Replay) Run(ctx context.Context) (Replayed, error) {
 
 func (p *Replay) see(ctx context.Context, found *audit.Found) error {
 	r := &found.Record
-	if asked := p.requests.See(r); history.RanInHost(asked, r) && p.asked.Get(r.Approval.ID) != nil {
+	if asked := p.requests.See(found); history.RanInHost(asked, r) && p.asked.Get(r.Approval.ID) != nil {
 		p.asked.Get(r.Approval.ID)()
 	}
 	if r.Verdict == nil {

@@ -68,7 +68,7 @@ func Suggest(ctx context.Context, log audit.Reader, filter audit.Filter, policy 
 		if err != nil {
 			return nil, err
 		}
-		asked := requests.See(&found.Record)
+		asked := requests.See(found)
 		if asked != nil && asked.Call != nil && found.Approval.Status != approvals.Seconded && (filter.Picks(found) || history.PicksRequest(filter, asked)) {
 			pileUp(piles, asked, found.Approval)
 		}

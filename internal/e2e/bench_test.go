@@ -88,7 +88,8 @@ func (m *machine) process(name string, stdin func(i int) string, argv ...string)
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
 		took := timed(func() { _ = cmd.Run() })
-		if code := cmd.ProcessState.ExitCode(); code != 0 && (code != 2 || strings.HasPrefix(argv[0], "claw")) { // a peer's hook denies with 2
+		deniesByCode := !strings.HasPrefix(argv[0], "claw") || slices.Contains(argv, "codex") && !strings.HasPrefix(stderr.String(), "claw denied this call:")
+		if code := cmd.ProcessState.ExitCode(); code != 0 && (code != 2 || !deniesByCode) {
 			m.t.Fatalf("%v: exit %d: %s", argv, code, &stderr)
 		}
 		return took

@@ -109,7 +109,7 @@ func Read(ctx context.Context, log audit.Reader, o Options) (Report, error) {
 			return report, err
 		}
 		r, picked := &found.Record, o.Filter.Picks(found)
-		asked := requests.See(r)
+		asked := requests.See(found)
 		switch {
 		case r.Verdict != nil:
 			if picked {

@@ -1,6 +1,10 @@
 package history
 
 import (
+	"bytes"
+
+	"github.com/klauspost/compress/s2"
+
 	"claw/audit"
 	"claw/gateway/approvals"
 	"claw/gateway/state"
@@ -33,22 +37,31 @@ func (r *Recent[V]) Delete(key string) {
 	delete(r.old, key)
 }
 
-// Requests joins each answer to the call that asked.
-type Requests struct{ open Recent[*audit.Record] }
+// Requests joins each answer to the call that asked. It keeps their lines
+// compressed, since thousands may never be answered.
+type Requests struct{ open Recent[[]byte] }
 
 // See takes each record in turn. For a person's yes or no, it returns the decision that asked.
-func (q *Requests) See(r *audit.Record) (asked *audit.Record) {
+func (q *Requests) See(r *audit.Found) (asked *audit.Record) {
 	switch a := r.Approval; {
 	case a == nil:
 	case r.Verdict != nil && (a.Status == approvals.Pending || a.Status == approvals.InHost) && q.open.Get(a.ID) == nil:
-		q.open.Put(a.ID, new(*r))
+		q.open.Put(a.ID, bytes.Clone(s2.Encode(nil, r.Text)))
 	case r.Event == audit.EventAnswer && (a.Status == approvals.Approved || a.Status == approvals.Rejected):
-		asked = q.open.Get(a.ID)
+		asked = q.get(a.ID)
 		q.open.Delete(a.ID)
 	case a.Status == approvals.Seconded:
-		asked = q.open.Get(a.ID)
+		asked = q.get(a.ID)
 	}
 	return asked
+}
+
+func (q *Requests) get(id string) *audit.Record {
+	line, _ := s2.Decode(nil, q.open.Get(id)) // an unknown id gives no line, and so no record
+	if record, err := audit.Parse(line); err == nil {
+		return &record
+	}
+	return nil
 }
 
 // PicksRequest reports whether a filter picks the decision that See has returned, if any.

@@ -32,6 +32,9 @@ archives:
       - "*.md"
       - docs
       - examples
+      - policies/builtin/*.rego
+      - policies/actions/**.yaml
+      - internal/e2e/testdata/verify.mjs
       - {src: build/man, dst: man}
       - {src: build/completions, dst: completions}
 
@@ -50,6 +53,9 @@ nfpms:
       - {src: "*.md", dst: /usr/share/doc/claw/}
       - {src: docs, dst: /usr/share/doc/claw/docs, type: tree}
       - {src: examples, dst: /usr/share/doc/claw/examples, type: tree}
+      - {src: "policies/builtin/*.rego", dst: /usr/share/doc/claw/policies/builtin/}
+      - {src: "policies/actions/**.yaml", dst: /usr/share/doc/claw/policies/actions/}
+      - {src: internal/e2e/testdata/verify.mjs, dst: /usr/share/doc/claw/internal/e2e/testdata/verify.mjs}
 
 changelog:
   disable: true

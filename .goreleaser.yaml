@@ -54,7 +54,9 @@ nfpms:
       - {src: docs, dst: /usr/share/doc/claw/docs, type: tree}
       - {src: examples, dst: /usr/share/doc/claw/examples, type: tree}
       - {src: "policies/builtin/*.rego", dst: /usr/share/doc/claw/policies/builtin/}
-      - {src: "policies/actions/**.yaml", dst: /usr/share/doc/claw/policies/actions/}
+      - {src: "policies/actions/*.yaml", dst: /usr/share/doc/claw/policies/actions/}
+      - {src: "policies/actions/inline/*.yaml", dst: /usr/share/doc/claw/policies/actions/inline/}
+      - {src: policies/actions/programs/tables, dst: /usr/share/doc/claw/policies/actions/programs/tables, type: tree}
       - {src: internal/e2e/testdata/verify.mjs, dst: /usr/share/doc/claw/internal/e2e/testdata/verify.mjs}
 
 changelog:

@@ -35,6 +35,9 @@ type checker struct {
 // what slows every call. skills are the names of the configured skills.
 func (t *Trial) Check(skills []string) ([]Problem, error) {
 	modules, err := parse(slices.DeleteFunc(slices.Clone(t.Engine.sources.Modules), func(s source) bool { return s.Builtin || s.location != "" }))
+	if err == nil {
+		_, err = t.Engine.sources.parseTests()
+	}
 	if err != nil {
 		return nil, err
 	}

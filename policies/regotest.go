@@ -19,17 +19,35 @@ type TestResult struct {
 	Failure string `json:"failure,omitzero"`
 }
 
+// parseTests refuses a verdict in a test file, which would pass its tests and never apply.
+func (s *sources) parseTests() ([]module, error) {
+	modules, err := parse(s.tests)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range modules {
+		for _, rule := range m.Rules {
+			if m.isLayer() && slices.Contains(kindNames, ruleName(rule)) {
+				return nil, errorAt(rule.Location, "a %s rule in a _test.rego file never applies; move it to another file", ruleName(rule))
+			}
+		}
+	}
+	return modules, nil
+}
+
 // RunRegoTests runs the test_ rules in the policy's _test.rego files.
 func (e *Engine) RunRegoTests(ctx context.Context) ([]TestResult, error) {
 	if len(e.sources.tests) == 0 {
 		return nil, nil
 	}
 	own := slices.DeleteFunc(slices.Clone(e.sources.Modules), func(s source) bool { return s.Builtin || s.location != "" })
-	modules, err := parse(append(own, e.sources.tests...))
-	if err != nil {
+	modules, err := parse(own)
+	tests, broken := e.sources.parseTests()
+	if err = cmp.Or(err, broken); err != nil {
 		return nil, err
 	}
-	harden(modules[:len(own)])
+	harden(modules)
+	modules = append(modules, tests...)
 	results, err := tester.NewRunner().SetCompiler(newCompiler()).SetStore(e.sources.store()).SetModules(byFile(modules)).
 		StrictBuiltinErrors(true).SetTimeout(Timeout).RunTests(ctx, nil)
 	if err != nil {

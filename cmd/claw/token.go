@@ -19,14 +19,13 @@ import (
 
 func (c *cli) tokenCommand() *cobra.Command {
 	var token state.Token
-	roles := state.Roles
 	create := &cobra.Command{
 		Use: "create NAME", Short: "Print a new token for NAME; it is shown only once", Args: operands(1, 1),
 		RunE: c.withQueue(func(cmd *cobra.Command, stores *app.Stores, args []string) error {
 			if args[0] == "" {
 				return errors.New("give the token its holder's name")
-			} else if !slices.Contains(roles, token.Role) {
-				return fmt.Errorf("--role cannot be %q; %s", token.Role, document.Suggest(token.Role, roles))
+			} else if !slices.Contains(state.Roles, token.Role) {
+				return fmt.Errorf("--role cannot be %q; %s", token.Role, document.Suggest(token.Role, state.Roles))
 			}
 			var value string
 			token.Name = args[0]
@@ -43,7 +42,7 @@ func (c *cli) tokenCommand() *cobra.Command {
 		}),
 	}
 	create.Flags().StringVar(&token.Role, "role", state.RoleAgent, "agent, approver or auditor")
-	offer(create, "role", roles...)
+	offer(create, "role", state.Roles...)
 	create.Flags().StringVar(&token.User, "user", "", "the `person` whom it acts for, as the OpenID provider names them")
 	create.Flags().StringSliceVar(&token.Groups, "group", nil, "that person's `groups`, for rules")
 	revoke := &cobra.Command{

@@ -179,6 +179,9 @@ func IsData(file string) bool {
 	return slices.Contains([]string{"data.yaml", "data.yml", "data.json"}, strings.ToLower(filepath.Base(file)))
 }
 
+// IsLookedAt reports whether a name in a folder is loaded, and so watched and guarded.
+func IsLookedAt(name string) bool { return !strings.HasPrefix(name, ".") && name != "node_modules" }
+
 // Files lists the files at or under paths, once each, and the data files beside
 // a named Rego file. It follows links and passes over hidden names.
 func Files(paths []string) ([]string, error) {
@@ -215,7 +218,7 @@ func (w *walker) walk(path string) error {
 	}
 	w.seen[target] = true
 	if info.IsDir() {
-		return w.walkFolder(path, func(name string) bool { return name[0] != '.' && name != "node_modules" })
+		return w.walkFolder(path, IsLookedAt)
 	}
 	w.files = append(w.files, path)
 	return nil

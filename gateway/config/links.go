@@ -4,7 +4,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"claw/policies"
 )
 
 // Linked returns where a path leads, and where each link under it does, as
@@ -12,12 +13,16 @@ import (
 func Linked(path string) []string {
 	roots := []string{Real(path)}
 	for i := 0; i < len(roots); i++ {
-		_ = filepath.WalkDir(roots[i], func(file string, entry fs.DirEntry, err error) error { // loading reports what cannot be read
-			switch isPassedOver := err != nil || file != roots[i] && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"); {
-			case isPassedOver && err == nil && entry.IsDir():
+		_ = filepath.WalkDir(roots[i], func(file string, entry fs.DirEntry, err error) error {
+			if err != nil || file == roots[i] {
+				return nil //nolint:nilerr // loading reports what cannot be read
+			}
+			if lookedAt := policies.IsLookedAt(entry.Name()); !lookedAt && entry.IsDir() {
 				return fs.SkipDir
-			case !isPassedOver && entry.Type() == fs.ModeSymlink && !slices.Contains(roots, Real(file)):
-				roots = append(roots, Real(file))
+			} else if lookedAt && entry.Type() == fs.ModeSymlink {
+				if target := Real(file); !slices.Contains(roots, target) {
+					roots = append(roots, target)
+				}
 			}
 			return nil
 		})

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"claw/policies"
 )
@@ -52,7 +51,7 @@ func (s Stamp) add(path string, wanted func(string) bool, depth int) {
 	s[path] = info
 	entries, _ := os.ReadDir(path) // loading reports a folder that cannot be read
 	for _, entry := range entries {
-		if name := entry.Name(); depth < maxDepth && !strings.HasPrefix(name, ".") && name != "node_modules" {
+		if name := entry.Name(); depth < maxDepth && policies.IsLookedAt(name) {
 			s.add(filepath.Join(path, name), wanted, depth+1)
 		}
 	}

@@ -149,14 +149,15 @@ func configured(stores *app.Stores, configFile string) (Suite, error) {
 
 // without drops the files at or under any of the paths.
 func without(files []string, paths ...string) []string {
+	var roots []string
 	for _, path := range paths {
-		for _, root := range config.Linked(path) {
-			files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-				return strings.HasPrefix(config.Real(file)+string(filepath.Separator), root+string(filepath.Separator))
-			})
-		}
+		roots = append(roots, config.Linked(path)...)
 	}
-	return files
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		const separator = string(filepath.Separator)
+		target := config.Real(file) + separator
+		return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(target, root+separator) })
+	})
 }
 
 func isCases(file string) bool {

@@ -32,9 +32,12 @@ func (codex) replace(_ event, output jsontext.Value) object {
 	return object{"decision": "block", "reason": ranPrefix + textOf(output)}
 }
 
-func (codex) reason(reply object) string {
+func (h codex) reason(reply object) string {
 	decision, _ := reply["hookSpecificOutput"].(object)
 	text, _ := cmp.Or(decision["permissionDecisionReason"], reply["reason"]).(string)
+	if notice, ok := reply[h.noticeKey()].(string); ok && text != "" { // Codex would not show it
+		return text + "\n" + notice
+	}
 	return text
 }
 

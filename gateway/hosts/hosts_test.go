@@ -147,6 +147,18 @@ func TestTheModelDoesNotChooseTheWorkspace(t *testing.T) {
 	}
 }
 
+func TestCodexHearsOfALostOutcomeBesideAScrubbedOutput(t *testing.T) {
+	f := start(t, "")
+	if err := os.WriteFile(string(f.home)+"/audit", nil, 0o600); err != nil { // no log can be made there
+		t.Fatal(err)
+	}
+	payload := `{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"cat a"},"tool_response":"FAKESECRET"}`
+	told := string(f.Answer(t.Context(), wire.Request{Host: "codex", Dir: "/workspace/app", Payload: []byte(payload)}).Stderr)
+	if !strings.Contains(told, "[claw:secret:KEY]") || !strings.Contains(told, "the call ran, but") {
+		t.Errorf("got %q", told)
+	}
+}
+
 func TestTheSessionsFolderStays(t *testing.T) {
 	f := start(t, "")
 	for _, host := range []string{"codex", "gemini"} {

@@ -218,7 +218,9 @@ func (p *Plan) json(file string) *settings.JSON {
 func (p *Plan) strict(file, text string) {
 	var value any
 	err := json.Unmarshal([]byte(text), &value, jsontext.AllowDuplicateNames(true))
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.TrimSpace(text) != "" {
+	if strings.HasPrefix(text, "\ufeff") {
+		p.fail(file, errors.New("1: this file must be plain JSON; save it without a byte order mark"))
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.TrimSpace(text) != "" {
 		line := 1 + strings.Count(text[:syntax.ByteOffset], "\n")
 		p.fail(file, fmt.Errorf("%d: the host ignores this file, which must be plain JSON, without comments or a comma at the end of a list", line))
 	}

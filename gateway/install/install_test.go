@@ -97,6 +97,14 @@ func TestABrokenFileIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestAByteOrderMarkInCodexsHooksIsNamed(t *testing.T) {
+	target := target(t, false)
+	write(t, target.UserHome+"/.codex/hooks.json", "\ufeff{}")
+	if _, err := install.NewPlan("codex", target, true); err == nil || !strings.Contains(err.Error(), "byte order mark") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBypassesAreNamed(t *testing.T) {
 	for _, c := range []struct{ host, file, text, want string }{
 		{"claude-code", "app/.claude/settings.local.json", `{"disableAllHooks": true}`, "disableAllHooks is true"},
